@@ -1,0 +1,171 @@
+"""One in-memory column of any library, held as a NumPy array or an Arrow chunked array."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from numbers import Real
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from lossgauge.arrays import Floats
+from lossgauge.errors import UsageError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Column: TypeAlias = "np.ndarray[Any, Any] | pa.ChunkedArray"
+
+_NUMBER_KINDS = "biuf"
+
+
+def library_of(value: object) -> str:
+    """The dataframe library that `value` belongs to, if any, found without importing it."""
+    for kind in type(value).__mro__:
+        package = kind.__module__.partition(".")[0]
+        if package in ("dask", "pandas", "polars", "pyarrow"):
+            return package
+    return ""
+
+
+def is_dask(column: object) -> bool:
+    """Whether `column` is a Dask collection."""
+    return hasattr(type(column), "__dask_graph__")
+
+
+def as_floats(column: object, name: str = "The input") -> Floats:
+    """One in-memory column as contiguous float64, with NaN for null. It may share memory."""
+    held = hold(column, name)
+    if found := non_numbers(held):
+        raise UsageError(f"{name} must hold numbers, but holds {found}.")
+    return widen(held)
+
+
+def hold(column: Any, name: str) -> Column:
+    """`column` in its own type, copied only where its library leaves no other way."""
+    if isinstance(column, np.ndarray):
+        return _hold_numpy(column, name)
+    library = library_of(column)
+    if is_dask(column):
+        raise UsageError(f"{name} is a Dask collection, but must be in memory here.")
+    if library and len(getattr(column, "shape", "1")) != 1:
+        raise UsageError(f"{name} must be one-dimensional, but is a table. Pass one column of it.")
+    if library == "pandas":
+        return _hold_pandas(column, name)
+    if library == "polars" and hasattr(column, "to_frame"):
+        wide = str(column.dtype).endswith("Int128")  # Arrow has no such type.
+        return _hold_arrow((column.cast(float) if wide else column).to_frame().to_arrow()[0])
+    if library == "pyarrow" and hasattr(column, "null_count"):
+        return _hold_arrow(column)
+    try:
+        values = np.asarray(column)
+    except ValueError:
+        raise UsageError(f"{name} must be one-dimensional, but holds sequences.") from None
+    if values.dtype.kind in "US":  # NumPy would turn a NaN among text into "nan".
+        values = np.asarray(column, dtype=object)
+    return _hold_numpy(values, name)
+
+
+def non_numbers(column: Column) -> str:
+    """What `column` holds, if not numbers; otherwise empty."""
+    if isinstance(column, np.ndarray):
+        kind = column.dtype.kind
+        return "" if kind in _NUMBER_KINDS else "text" if kind in "OSTU" else str(column.dtype)
+    from lossgauge.sources import arrow
+
+    return "" if arrow.is_number(column.type) else arrow.type_name(column.type)
+
+
+def widen(column: Column) -> Floats:
+    """A column of numbers as contiguous float64."""
+    if isinstance(column, np.ndarray):
+        if type(column) is not np.ndarray and np.ma.isMaskedArray(column):
+            return np.asarray(np.ma.filled(column.astype(np.float64), np.nan))
+        floats = np.ascontiguousarray(column, np.float64)
+        return floats if floats.flags.aligned else floats.copy()
+    from lossgauge.sources.arrow import to_floats
+
+    chunks = [to_floats(chunk) for chunk in column.chunks]
+    return chunks[0] if len(chunks) == 1 else np.concatenate([np.empty(0), *chunks])
+
+
+def to_arrow(column: Column) -> pa.ChunkedArray:
+    """The column for use as a key or in a filter."""
+    if not isinstance(column, np.ndarray):
+        return column
+    import pyarrow as pa
+
+    native = column.astype(column.dtype.newbyteorder("="), copy=False)
+    return pa.chunked_array([pa.array(native, from_pandas=True)])
+
+
+def _hold_numpy(values: np.ndarray[Any, Any], name: str) -> Column:
+    if values.ndim != 1:
+        shape = f"has shape {values.shape}" if values.ndim else "is a single value"
+        raise UsageError(f"{name} must be one-dimensional, but {shape}.")
+    return _hold_objects(values.tolist()) if values.dtype.kind in "OT" else values
+
+
+def _hold_objects(objects: list[Any]) -> Column:
+    """Python objects, such as a list with None in it or the decimals of a database driver."""
+    objects = [None if _is_missing(value) else value for value in objects]
+    kinds = set(map(type, objects)) - {type(None)}
+    if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
+        return _hold_numbers(objects, kinds)
+    import pyarrow as pa
+
+    try:
+        return pa.chunked_array([pa.array(objects)])
+    except (pa.ArrowException, OverflowError):  # Codes such as 1, 2, "3A" from a spreadsheet.
+        return pa.chunked_array([[None if value is None else str(value) for value in objects]])
+
+
+def _hold_numbers(objects: list[Any], kinds: set[type]) -> Column:
+    """Integers and booleans keep their type, since they may serve as keys."""
+    if kinds in ({int}, {bool}):
+        values = np.array([value or False for value in objects])
+        if values.dtype.kind in _NUMBER_KINDS:
+            values = values.astype(np.int64) if kinds == {int} and not values.any() else values
+            return np.ma.MaskedArray(values, [value is None for value in objects])
+    return np.array([np.nan if value is None else float(value) for value in objects])
+
+
+def _is_missing(value: object) -> bool:
+    if isinstance(value, float):
+        return value != value
+    return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
+
+
+def _hold_pandas(column: Any, name: str) -> Column:
+    import pandas as pd
+    import pyarrow as pa
+
+    column = pd.Series(column, copy=False)
+    kind = column.dtype
+    if isinstance(kind, np.dtype | pd.SparseDtype):
+        return _hold_numpy(column.to_numpy(), name)
+    if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):
+        return _hold_pandas(column.astype("category"), name)
+    if isinstance(kind, pd.CategoricalDtype):
+        levels = kind.categories
+        if isinstance(levels, pd.IntervalIndex | pd.PeriodIndex):  # Bands made by `pd.cut`.
+            levels = levels.astype(str)
+        codes = column.cat.codes.to_numpy()
+        values = to_arrow(_hold_pandas(levels, name)).combine_chunks()
+        return _hold_arrow(pa.DictionaryArray.from_arrays(codes, values, mask=codes < 0))
+    return _hold_arrow(pa.array(column))
+
+
+def _hold_arrow(column: Any) -> pa.ChunkedArray:
+    import pyarrow as pa
+
+    from lossgauge.sources.arrow import decoded
+
+    if isinstance(column, pa.Array):
+        column = pa.chunked_array([column])
+    # Arrow can neither select rows of these two encodings nor pickle a slice of them alone.
+    if pa.types.is_run_end_encoded(column.type):
+        column = decoded(column)
+    if pa.types.is_dictionary(column.type) and column.type.value_type == pa.string_view():
+        return column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
+    return column.cast(pa.large_string()) if column.type == pa.string_view() else column

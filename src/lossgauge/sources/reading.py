@@ -1,0 +1,159 @@
+"""Open one Parquet file, make sure that it is the one that was listed, and find its columns."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from posixpath import splitext
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lossgauge.errors import DataError, ExecutionError, LossgaugeError, UsageError, suggest
+from lossgauge.sources import arrow
+from lossgauge.sources.base import Columns
+from lossgauge.sources.listing import DataFile
+from lossgauge.sources.selection import Bounds, Filter, filtered_names, needed_names
+from lossgauge.sources.stores import Store
+
+_LOADERS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), ("a CSV file", "read_csv")),
+    **dict.fromkeys((".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"), ("an Excel file", "read_excel")),
+}
+
+
+@contextmanager
+def open_parquet(
+    store: Store, file: DataFile, dictionaries: list[str] | None = None, buffer_size: int = 0
+) -> Iterator[pq.ParquetReader]:
+    """A reader whose failures name the file. Leaving it checks that the file has not changed."""
+    try:
+        with store.open(file.path) as handle:
+            yield _reader(handle, dictionaries or [], buffer_size)
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeError, LossgaugeError) as error:
+        _require_unchanged(store, file)
+        if isinstance(error, DataError | ExecutionError):
+            raise
+        raise _unreadable(store.show(file.path), error) from None
+    _require_unchanged(store, file)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the needed columns are, in every file of one schema."""
+
+    leaves: dict[str, int]
+    """The position in the file of each needed column that it stores."""
+    absent: list[str]
+    """The other needed columns, which must be hive keys."""
+    schema: pa.Schema
+
+    @classmethod
+    def of(
+        cls, reader: pq.ParquetReader, columns: Columns, filters: Sequence[Filter], shown: str
+    ) -> "Layout":
+        schema = reader.schema_arrow
+        check_types(schema, columns, filters, shown)
+        flat = {path[0]: leaf for leaf, path in enumerate(reader.column_paths) if len(path) == 1}
+        names = needed_names(columns, filters)
+        leaves = {name: flat[name] for name in names if name in flat}
+        return cls(leaves, [name for name in names if name not in flat], schema)
+
+
+def check_types(schema: pa.Schema, columns: Columns, filters: Sequence[Filter], shown: str) -> None:
+    for name in needed_names(columns, filters):
+        kinds = [schema.field(position).type for position in schema.get_all_field_indices(name)]
+        if len(kinds) > 1:
+            raise DataError(f"{shown} has several columns named {name!r}.")
+        for kind in kinds:
+            wanted = "numbers" if name in columns.numbers else "single values"
+            nested = getattr(kind, "storage_type", kind).num_fields
+            if nested or (name in columns.numbers and not arrow.is_number(kind)):
+                raise DataError(
+                    f"Column {name!r} must hold {wanted}, but holds {arrow.type_name(kind)} "
+                    f"in {shown}."
+                )
+
+
+def missing_column(name: str, shown: str, known: Sequence[str]) -> DataError:
+    return DataError(
+        f"Column {name!r} is missing from {shown}, though other files have it."
+        f"{suggest(name, known)}"
+    )
+
+
+def matching_groups(reader: pq.ParquetReader, filters: Sequence[Filter]) -> dict[int, int]:
+    """The number of rows in each row group that has some and that statistics do not rule out."""
+    metadata = reader.metadata
+    names = filtered_names(filters)
+    paths = enumerate(reader.column_paths if names else ())
+    leaves = {path[0]: leaf for leaf, path in paths if len(path) == 1 and path[0] in names}
+    kinds = {field.name: field.type for field in reader.schema_arrow} if leaves else {}
+    matching = {}
+    for index in range(metadata.num_row_groups):
+        group = metadata.row_group(index)
+        bounds = {
+            name: known
+            for name, leaf in leaves.items()
+            if (known := _bounds(group.column(leaf), arrow.value_type(kinds[name])))
+        }
+        if group.num_rows and (not bounds or all(test.may_match(bounds) for test in filters)):
+            matching[index] = group.num_rows
+    return matching
+
+
+def _reader(handle: pa.NativeFile, dictionaries: list[str], buffer_size: int) -> pq.ParquetReader:
+    """Names that are not stored are struck from `dictionaries`, to spare the next file a retry."""
+    reader = pq.ParquetReader()
+    try:
+        reader.open(
+            handle,
+            read_dictionary=dictionaries or None,
+            buffer_size=buffer_size,
+            pre_buffer=False,
+            page_checksum_verification=True,
+        )
+    except KeyError as error:
+        dictionaries.remove(error.args[0].decode())
+        return _reader(handle, dictionaries, buffer_size)
+    return reader
+
+
+def _bounds(chunk: pq.ColumnChunkMetaData, kind: pa.DataType) -> Bounds | None:
+    statistics = chunk.statistics
+    if statistics is None:
+        return None
+    nulls = statistics.null_count  # None if the writer did not count them.
+    if nulls == chunk.num_values:
+        return Bounds(pa.nulls(0, kind), nulls=True)
+    with suppress(pa.ArrowException, ValueError, OverflowError):
+        low, high = statistics.min, statistics.max
+        # Old writers let NaN into the extremes, which then say nothing.
+        if statistics.has_min_max and not isinstance(low, bytes) and low <= high:
+            return Bounds(arrow.from_texts([str(low), str(high)]).cast(kind), nulls != 0)
+    return None
+
+
+def _require_unchanged(store: Store, file: DataFile) -> None:
+    now = store.stat(file.path)
+    if now is None or now.size != file.size or now.version != file.version:
+        raise DataError(
+            f"{store.show(file.path)} {'changed' if now else 'vanished'} during the run. "
+            "Run again when nothing is writing to it."
+            + ("" if now or store.remote else " On a cluster, every worker must see this path.")
+        ) from None
+
+
+def _unreadable(shown: str, error: Exception) -> DataError:
+    if isinstance(error, UsageError):  # A filter that suits the other files.
+        return DataError(f"In {shown}: {error}")
+    suffix = splitext(shown.lower().removesuffix(".gz").removesuffix(".zip"))[1]
+    if suffix in _LOADERS:
+        kind, loader = _LOADERS[suffix]
+        return DataError(
+            f"{shown} looks like {kind}, and lossgauge reads Parquet. In Python, pass "
+            f"pandas.{loader}(path) as the data, or convert the file once with "
+            f"pandas.{loader}(path).to_parquet('data.parquet')."
+        )
+    return DataError(f"Cannot read {shown} as Parquet: {str(error).strip()}")
