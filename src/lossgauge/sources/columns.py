@@ -36,9 +36,13 @@ def is_dask(column: object) -> bool:
 def as_floats(column: object, name: str = "The input") -> Floats:
     """One in-memory column as contiguous float64, with NaN for null. It may share memory."""
     held = hold(column, name)
-    if found := non_numbers(held):
-        raise UsageError(f"{name} must hold numbers, but holds {found}.")
+    require_numbers(held, name)
     return widen(held)
+
+
+def require_numbers(column: Column, name: str) -> None:
+    if found := non_numbers(column):
+        raise UsageError(f"{name} must hold numbers, but holds {found}.")
 
 
 def hold(column: Any, name: str) -> Column:
@@ -123,9 +127,9 @@ def _hold_objects(objects: list[Any]) -> Column:
 def _hold_numbers(objects: list[Any], kinds: set[type]) -> Column:
     """Integers and booleans keep their type, since they may serve as keys."""
     if kinds in ({int}, {bool}):
-        values = np.array([value or False for value in objects])
+        [kind] = kinds
+        values = np.array([kind(value or 0) for value in objects])
         if values.dtype.kind in _NUMBER_KINDS:
-            values = values.astype(np.int64) if kinds == {int} and not values.any() else values
             return np.ma.MaskedArray(values, [value is None for value in objects])
     return np.array([np.nan if value is None else float(value) for value in objects])
 
@@ -142,6 +146,8 @@ def _hold_pandas(column: Any, name: str) -> Column:
 
     column = pd.Series(column, copy=False)
     kind = column.dtype
+    if pd.api.types.is_object_dtype(kind) and column.isna().all():  # It could be of any type.
+        return pa.chunked_array([pa.nulls(len(column))])
     if isinstance(kind, np.dtype | pd.SparseDtype):
         return _hold_numpy(column.to_numpy(), name)
     if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):

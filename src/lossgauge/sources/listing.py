@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from glob import has_magic
+from itertools import takewhile
 from posixpath import basename, dirname
 from typing import Any
 from urllib.parse import unquote
@@ -54,12 +55,12 @@ def list_paths(paths: Sequence[Any], storage_options: Mapping[str, Any]) -> List
     above = {folder for root in roots for folder in (root, *layouts.parents(store.resolve(root)))}
     layouts.refuse_table_formats(store, sorted(above))
     root = common_folder(roots)
-    keys_of = cache(hive_keys)
+    keys_of, typed = cache(hive_keys), set(located)
     files = []
     for path, size, version, _ in _distinct(store, entries):
         name = path[len(root) :].lstrip("/")
-        if store.remote and "?" in name:
-            name = name[: len(name) - len(basename(name))] + basename(store.show(path))
+        if store.remote and path in typed:  # It may hold credentials.
+            name = store.show(path).removeprefix(store.show(root)).lstrip("/")
         files.append(DataFile(name, size, version, keys_of(name.rpartition("/")[0]), path))
     return Listing(store, files, [store.show(path) for path in located])
 
@@ -70,7 +71,8 @@ def natural_order(path: str) -> tuple[str, str]:
 
 
 def common_folder(folders: Iterable[str]) -> str:
-    return "/".join(os.path.commonprefix([folder.split("/") for folder in set(folders)]))
+    levels = zip(*(folder.split("/") for folder in set(folders)), strict=False)
+    return "/".join(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels))
 
 
 def hive_keys(folder: str) -> dict[str, str | None]:
@@ -78,7 +80,21 @@ def hive_keys(folder: str) -> dict[str, str | None]:
     return {unquote(key): None if text == _NULL_KEY else unquote(text) for key, text in pairs}
 
 
-def check_folders(store: ListableStore, root: str, paths: Iterable[str]) -> None:
+def local_path(path: str) -> str:
+    """Absolute, since workers have their own working folders."""
+    # After a link, ".." does not lead where its text says.
+    absolute = os.path.realpath if os.pardir in path.split(os.sep) else os.path.abspath
+    return absolute(path).replace(os.sep, "/")
+
+
+def check_dataset_folders(store: ListableStore, paths: Collection[str], key_levels: int) -> None:
+    """Inspect the folders of files that Arrow found, and those above them."""
+    root = common_folder(path.rsplit("/", key_levels + 1)[0] for path in paths)
+    layouts.refuse_table_formats(store, layouts.parents(store.resolve(root)))
+    _check_folders(store, root, paths)
+
+
+def _check_folders(store: ListableStore, root: str, paths: Iterable[str]) -> None:
     """Inspect each folder from `root` down to files that were not found by walking it."""
     nearest = {dirname(path): path for path in paths}.values()
     folders = {up for path in nearest for up in layouts.parents(path) if len(up) >= len(root)}
@@ -87,21 +103,16 @@ def check_folders(store: ListableStore, root: str, paths: Iterable[str]) -> None
 
 
 def _locate(paths: list[str], options: Mapping[str, Any]) -> tuple[ListableStore, list[str]]:
-    paths = [path.removeprefix("file://") for path in paths]
+    paths = [unquote(path[7:]) if path.startswith("file://") else path for path in paths]
     if not any("://" in path for path in paths):
         literal = (path if os.path.lexists(path) else os.path.expanduser(path) for path in paths)
-        return LocalStore(), [_absolute(path).replace(os.sep, "/") for path in literal]
+        return LocalStore(), [local_path(path) for path in literal]
     from lossgauge.sources.remote import RemoteStore
 
     stores = [RemoteStore(path, options) for path in paths]
     if not all(map(stores[0].reaches_the_same_as, stores)):
         raise UsageError("All paths must be on the same store: all local, or all on S3, say.")
     return stores[0], [store.start.rstrip("/") for store in stores]
-
-
-def _absolute(path: str) -> str:
-    # After a link, ".." does not lead where its text says.
-    return os.path.realpath(path) if os.pardir in path.split(os.sep) else os.path.abspath(path)
 
 
 def _expand(store: ListableStore, path: str) -> tuple[str, list[Entry]]:
@@ -141,7 +152,7 @@ def _glob(store: ListableStore, path: str) -> tuple[str, list[Entry]]:
     spelled_out = any(map(is_hidden, pattern.split("/")))
     matches = store.glob(root, pattern)
     matches = [entry for entry in matches if spelled_out or _is_data(entry.path[len(root) :])]
-    check_folders(store, root, (entry.path for entry in matches))
+    _check_folders(store, root, (entry.path for entry in matches))
     found = [entry for entry in matches if not entry.is_folder]
     found += [file for entry in matches if entry.is_folder for file in _walk(store, entry.path)]
     return root, found

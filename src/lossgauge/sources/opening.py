@@ -9,7 +9,7 @@ from typing import Any
 from lossgauge.errors import UsageError
 from lossgauge.sources import frames
 from lossgauge.sources.base import Source
-from lossgauge.sources.columns import hold, is_dask, library_of, non_numbers, to_arrow
+from lossgauge.sources.columns import hold, is_dask, library_of, require_numbers, to_arrow
 from lossgauge.sources.memory import MemorySource
 from lossgauge.sources.selection import Filter
 
@@ -17,7 +17,7 @@ from lossgauge.sources.selection import Filter
 def open_source(
     data: Any, where: Any = None, storage_options: Mapping[str, Any] | None = None
 ) -> Source:
-    """Find and check `data`: Parquet paths or URLs, a frame of any library, or a dict of columns."""
+    """Find and check `data`: Parquet paths or URLs, a frame, or a dict of columns."""
     paths = data if isinstance(data, list | tuple) else [data]
     if all(isinstance(path, str | os.PathLike) for path in paths):
         from lossgauge.sources.listing import list_paths
@@ -32,7 +32,7 @@ def open_source(
     if isinstance(data, Mapping):
         data = {str(name): column for name, column in data.items()}
     if is_dask(data) or (isinstance(data, dict) and any(map(is_dask, data.values()))):
-        from lossgauge.sources.collections import DaskSource
+        from lossgauge.sources.dask_inputs import DaskSource
 
         lazy = DaskSource.open(data)
         return lazy.filtered(_filters(where, lazy.blank))
@@ -44,14 +44,11 @@ def open_columns(columns: Mapping[str, Any]) -> Source:
     """One-dimensional columns of numbers, paired by position."""
     held = {name: data if is_dask(data) else hold(data, name) for name, data in columns.items()}
     for name, column in held.items():
-        typed = hold(column._meta, name) if hasattr(column, "_meta") else column
-        # An empty list or series has no type of its own.
-        if (
-            not is_dask(typed)
-            and (is_dask(column) or len(column))
-            and (found := non_numbers(typed))
-        ):
-            raise UsageError(f"{name} must hold numbers, but holds {found}.")
+        if is_dask(column):
+            from lossgauge.sources.dask_inputs import blank_of
+
+            column = hold(blank_of(column), name)
+        require_numbers(column, name)
     return open_source(held)
 
 

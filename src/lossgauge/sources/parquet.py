@@ -17,7 +17,7 @@ from lossgauge.sources.base import Columns, Partitioning
 from lossgauge.sources.listing import DataFile, Listing
 from lossgauge.sources.parquet_parts import ParquetPart, Piece
 from lossgauge.sources.reading import check_types, matching_groups, missing_column, open_parquet
-from lossgauge.sources.selection import Filter, needed_names, require_columns
+from lossgauge.sources.selection import Filter, filtered_names, needed_names, require_columns
 
 __all__ = ["DataFile", "ParquetSource"]
 
@@ -179,13 +179,14 @@ class ParquetSource:
 
     def _check_filters(self) -> None:
         """Also opens a first footer, so that a file of another format is refused at once."""
-        self._require(needed_names(Columns(), self._filters))
+        names = filtered_names(self._filters)
+        self._require(names)
         if self._filters:
             from lossgauge.sources.where import check_filters
 
             schema = self._footer(self._typical_files[1]).schema
-            typed = [test for test in self._filters if set(test.columns) <= set(schema.names)]
-            check_filters(typed, self.column_names, lambda name: schema.field(name).type)
+            kinds = dict(zip(schema.names, schema.types, strict=True))
+            check_filters(self._filters, [*self.column_names, *names], kinds.get)
 
     def _check_columns(self, columns: Columns) -> None:
         """Fail early on the footers at hand. The others are checked as they are read."""

@@ -14,7 +14,13 @@ from lossgauge.errors import DataError
 from lossgauge.sources import arrow
 from lossgauge.sources.base import BATCH_ROWS, Batch, Columns
 from lossgauge.sources.listing import DataFile
-from lossgauge.sources.reading import Layout, matching_groups, missing_column, open_parquet
+from lossgauge.sources.reading import (
+    Layout,
+    matching_groups,
+    missing_column,
+    open_parquet,
+    require_unchanged,
+)
 from lossgauge.sources.selection import Filter, coalesce, filtered_names, passing_rows
 from lossgauge.sources.stores import Store
 
@@ -110,6 +116,9 @@ class _Scan:
         leaves = list(layout.leaves.values())
         for table in reader.iter_batches(batch_rows, groups, leaves, use_threads=False):
             first, position = position, position + table.num_rows
+            # Closing checks the file as well, and is the only check where a request is slow.
+            if position < stop and not self._store.remote:
+                require_unchanged(self._store, file)
             if position > max(start, first):
                 if first < start or position > stop:
                     table = table[max(start - first, 0) : stop - first]

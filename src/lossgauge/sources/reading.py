@@ -21,6 +21,10 @@ _LOADERS = {
 }
 
 
+class FilterMisfitError(UsageError, DataError):
+    """A filter does not fit a file. Either of the two may be at fault."""
+
+
 @contextmanager
 def open_parquet(
     store: Store, file: DataFile, dictionaries: list[str] | None = None, buffer_size: int = 0
@@ -32,11 +36,11 @@ def open_parquet(
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, UnicodeError, LossgaugeError) as error:
-        _require_unchanged(store, file)
+        require_unchanged(store, file)
         if isinstance(error, DataError | ExecutionError):
             raise
         raise _unreadable(store.show(file.path), error) from None
-    _require_unchanged(store, file)
+    require_unchanged(store, file)
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,7 @@ def _bounds(chunk: pq.ColumnChunkMetaData, kind: pa.DataType) -> Bounds | None:
     return None
 
 
-def _require_unchanged(store: Store, file: DataFile) -> None:
+def require_unchanged(store: Store, file: DataFile) -> None:
     now = store.stat(file.path)
     if now is None or now.size != file.size or now.version != file.version:
         raise DataError(
@@ -146,8 +150,8 @@ def _require_unchanged(store: Store, file: DataFile) -> None:
 
 
 def _unreadable(shown: str, error: Exception) -> DataError:
-    if isinstance(error, UsageError):  # A filter that suits the other files.
-        return DataError(f"In {shown}: {error}")
+    if isinstance(error, UsageError):
+        return FilterMisfitError(f"In {shown}: {error}")
     suffix = splitext(shown.lower().removesuffix(".gz").removesuffix(".zip"))[1]
     if suffix in _LOADERS:
         kind, loader = _LOADERS[suffix]

@@ -36,8 +36,10 @@ class RemoteStore:
         self._files, self.start = self._call(
             lambda: fsspec.core.url_to_fs(url, **fresh), url, UsageError
         )
-        shown, path = without_credentials(url).rstrip("/"), without_credentials(self.start)
-        self._prefix = shown.removesuffix(path.rstrip("/")) if path.rstrip("/") in shown else ""
+        whole, path = url.rstrip("/"), self.start.rstrip("/")
+        self._prefix = (
+            whole.removesuffix(path) if whole.endswith(path) else url[: url.find("//") + 2]
+        )
 
     def reaches_the_same_as(self, other: object) -> bool:
         return isinstance(other, RemoteStore) and self._files == other._files
@@ -109,6 +111,9 @@ class _GuardedFile(io.RawIOBase):
     def __init__(self, file: Any, guard: Callable[[Callable[[], Any]], Any]) -> None:
         self._file = file
         self._guard = guard
+
+    def readable(self) -> bool:
+        return True
 
     def read(self, size: int = -1) -> bytes:
         return self._guard(lambda: self._file.read(size)) or b""

@@ -33,6 +33,9 @@ class Filter(Protocol):
     @property
     def columns(self) -> tuple[str, ...]: ...
 
+    def check_words(self, names: Sequence[str]) -> None:
+        """Refuse a value that could as well be one of these columns."""
+
     def mask(self, arrays: Mapping[str, pa.Array], rows: int) -> Mask:
         """The rows that pass."""
 

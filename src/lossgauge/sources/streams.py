@@ -44,10 +44,13 @@ def of_lazy_polars(query: Any) -> Frame:
     import polars as pl
 
     def stream(names: list[str]) -> Iterator[Any]:
-        chosen = query.select(pl.nth([schema.names().index(name) for name in names]))
+        chosen = query.select(pl.selectors.by_name(names))
         return (frame.to_arrow() for frame in chosen.collect_batches())
 
-    schema = query.collect_schema()
+    try:
+        schema = query.collect_schema()
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise DataError(f"Cannot read the Polars LazyFrame: {error}") from error
     return StreamedFrame("Polars LazyFrame", of_polars(schema.to_frame()), stream)
 
 

@@ -1,0 +1,87 @@
+"""From the `where` argument to filters, and from filters to the files worth opening."""
+
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from lossgauge.errors import UsageError
+from lossgauge.sources import arrow
+from lossgauge.sources.grammar import parse
+from lossgauge.sources.selection import Bounds, Filter, filtered_names, require_columns
+
+if TYPE_CHECKING:
+    from lossgauge.sources.listing import DataFile
+
+
+def read_where(
+    where: Any,
+    stored_names: Callable[[], Sequence[str]],
+    type_of: Callable[[str], pa.DataType],
+    hive_keys: Mapping[str, Collection[str | None]] | None = None,
+) -> list[Filter]:
+    """The conditions that must all hold. Stored columns are looked at only if there is need."""
+    filters: list[Filter] = []
+    for condition in _flattened(where):
+        if isinstance(condition, str):
+            filters += parse(condition)
+        elif isinstance(condition, getattr(sys.modules.get("pyarrow.compute"), "Expression", ())):
+            from lossgauge.sources.expressions import bind
+
+            filters.append(bind(condition, stored_names, type_of, hive_keys or {}))
+        else:
+            raise UsageError(
+                "where takes strings such as 'year >= 2024', Arrow expressions or a list of them, "
+                f"not a value of type {type(condition).__name__}."
+            )
+    return filters
+
+
+def check_filters(
+    filters: Sequence[Filter], names: Sequence[str], type_of: Callable[[str], pa.DataType | None]
+) -> None:
+    """Refuse a filter that fits neither the names nor the types of the data, before any work."""
+    require_columns(filtered_names(filters), names)
+    for condition in filters:
+        condition.check_words(names)
+        kinds = {name: type_of(name) for name in condition.columns}
+        if None not in kinds.values():
+            condition.mask({name: pa.nulls(1, kind) for name, kind in kinds.items()}, 1)
+
+
+def choose_files(files: Sequence["DataFile"], filters: Sequence[Filter]) -> list["DataFile"]:
+    """The files whose hive keys leave a match possible."""
+
+    @cache
+    def possible(position: int, keys: tuple[tuple[str, str | None], ...]) -> bool:
+        condition = filters[position]
+        if len(keys) == len(condition.columns):
+            return bool(
+                condition.mask({name: arrow.repeated(text, 1) for name, text in keys}, 1)[0]
+            )
+        return not keys or condition.may_match({name: _only(text) for name, text in keys})
+
+    for position, condition in enumerate(filters):
+        names = condition.columns
+        files = [
+            file
+            for file in files
+            if possible(
+                position, tuple((name, file.keys[name]) for name in names if name in file.keys)
+            )
+        ]
+    return list(files)
+
+
+def _only(text: str | None) -> Bounds:
+    return Bounds(arrow.from_texts([] if text is None else [text, text]), nulls=text is None)
+
+
+def _flattened(where: Any) -> Iterator[Any]:
+    if isinstance(where, list | tuple):
+        for condition in where:
+            yield from _flattened(condition)
+    elif where is not None:
+        yield where
