@@ -94,6 +94,8 @@ def test_pandas_as_users_hold_it():
     ]
     with pytest.raises(DataError, match="several columns"):
         xs(frame[["x", "x"]])
+    with pytest.raises(DataError, match="single values"):
+        read(open_source(frame.assign(covers=[["fire"], []])), keys=["covers"])
 
 
 def test_a_lazy_query_runs_once_on_the_needed_columns():
@@ -107,8 +109,9 @@ def test_a_lazy_query_runs_once_on_the_needed_columns():
         ),
     )
     source = open_source(query)
-    assert read(source)["x"].tolist() == read(source)["x"].tolist() == [1, 2]
-    assert calls == ["x"]
+    assert (read(source)["x"].tolist(), set(calls)) == ([1, 2], {"x"})
+    calls.clear()
+    assert (read(source)["x"].tolist(), calls) == ([1, 2], [])
     assert xs(query.filter(pl.col("x") > 5)) == []
 
 

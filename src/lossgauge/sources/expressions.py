@@ -48,6 +48,9 @@ class ArrowFilter:
         for name in set(bounds) & set(self.columns):
             with suppress(pa.ArrowException):
                 extremes = self._typed(name, bounds[name].extremes)
+                rounded = pa.types.is_floating(extremes.type) or pa.types.is_decimal(extremes.type)
+                if rounded and "is_in(" in str(self.expression):
+                    continue  # Arrow rounds the set to test rows, but not to test their bounds.
                 position = self.schema.get_field_index(name)
                 schema = self.schema.set(position, pa.field(name, extremes.type))
                 if not self._satisfiable(schema, list(_cases(name, extremes, bounds[name].nulls))):

@@ -41,6 +41,11 @@ class MemoryPart:
         for name in columns.numbers:
             if rows and (found := non_numbers(held[name])):
                 raise DataError(f"Column {name!r} must hold numbers, but holds {found}.")
+        for name in columns.keys:
+            if not isinstance(column := held[name], np.ndarray) and column.type.num_fields:
+                raise DataError(
+                    f"Column {name!r} must hold single values, but holds {column.type}."
+                )
         return cls(held, rows, filters)
 
     def cut(self, start: int, stop: int) -> MemoryPart:

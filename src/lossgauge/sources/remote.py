@@ -4,6 +4,7 @@ import io
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from glob import escape
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -131,6 +132,8 @@ class _GuardedFile(io.RawIOBase):
 
 def _entry(path: str, details: Mapping[str, Any]) -> Entry:
     version = next((details[name] for name in _VERSION_FIELDS if details.get(name)), "")
+    if isinstance(version, datetime):  # Some stores give a number when they list.
+        version = version.timestamp()
     return Entry(
         path, details["size"] or 0, str(version).strip('"'), details["type"] == "directory"
     )
