@@ -5,6 +5,6 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
-Codes = NDArray[np.int32]
+Codes = NDArray[np.uint32]
 Mask = NDArray[np.bool_]
 BigIntegers = NDArray[np.object_]  # Python integers, for arithmetic without rounding

@@ -1,0 +1,1 @@
+"""Each metric, once: its name, domain, direction, row formula and finish. NumPy only."""

@@ -1,0 +1,58 @@
+"""Checks of the array functions' arguments, shared so that both modules refuse alike."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Protocol
+
+from lossgauge.definitions.row_metrics import ROW_METRICS, RowMetric
+from lossgauge.errors import UsageError
+from lossgauge.limits import MAX_BUCKETS
+
+BUCKET_MEASURES = ("rows", "weight")
+TIE_RULES = ("share", "row_order")
+
+
+class RowFunction(Protocol):
+    def __call__(self, y: Any, pred: Any, weight: Any = None) -> float: ...
+
+
+def row_functions(
+    score: Callable[[RowMetric, Any, Any, Any], float], module: str
+) -> dict[str, RowFunction]:
+    """One array function for each registered row metric, computed by `score`."""
+
+    def function_for(metric: RowMetric) -> RowFunction:
+        def function(y: Any, pred: Any, weight: Any = None) -> float:
+            return score(metric, y, pred, weight)
+
+        function.__name__ = function.__qualname__ = metric.name
+        function.__doc__, function.__module__ = metric.formula.__doc__, module
+        return function
+
+    return {name: function_for(metric) for name, metric in ROW_METRICS.items()}
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise UsageError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_bucketing(buckets: int, bucket_by: str, ties: str) -> None:
+    if not isinstance(buckets, Integral):
+        raise UsageError(f"buckets must be a whole number, not {buckets!r}.")
+    if buckets > MAX_BUCKETS:
+        raise UsageError(f"buckets is {buckets:,}, and the limit is {MAX_BUCKETS:,}.")
+    check_choice("bucket_by", bucket_by, BUCKET_MEASURES)
+    check_choice("ties", ties, TIE_RULES)
+
+
+def warn_degenerate(cause: str) -> None:
+    """Warn at the caller's own line, however deep in the package the cause was found."""
+    package, depth = str(Path(__file__).parents[1]), 1
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_filename.startswith(package):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(f"There is no ranking to score: {cause}.", RuntimeWarning, stacklevel=depth)

@@ -1,0 +1,83 @@
+"""The Tweedie unit deviance, in a form that keeps its digits near `y == pred` and powers 1 and 2."""
+
+import math
+from numbers import Real
+
+import numpy as np
+
+from lossgauge.arrays import Floats
+from lossgauge.definitions.domains import NON_NEGATIVE, POSITIVE, Domain
+from lossgauge.errors import UsageError
+
+# Within this relative distance the closed form cancels, and the series needs few terms.
+_SERIES_REACH = 2.0**-8
+_SERIES_TERMS = 7
+
+
+def checked_power(power: float) -> float:
+    if not isinstance(power, Real) or not math.isfinite(power) or 0 < power < 1:
+        raise UsageError(
+            f"There is no Tweedie distribution with power {power!r}."
+            " Use 0 or less, or 1 or more: 1 is Poisson, 2 is Gamma."
+        )
+    return float(power)
+
+
+def domain(power: float) -> Domain:
+    if power == 0:
+        return Domain()
+    if power < 0:
+        return Domain(pred=POSITIVE)
+    if power < 2:
+        return Domain(NON_NEGATIVE, POSITIVE, "Net recoveries against their claims first.")
+    return Domain(POSITIVE, POSITIVE, "Leave nil claims out, or use a power below 2.")
+
+
+def unit_deviance(y: Floats, pred: Floats, power: float) -> Floats:
+    if power == 0:
+        return np.square(y - pred)
+    scale = pred if power == 1 else None if power == 2 else pred ** (2 - power)
+    positive = y > 0
+    if scale is None or positive.all():
+        shape = _shape(y, pred, power)
+        return shape if scale is None else np.multiply(shape, scale, out=shape)
+
+    # Most policies have no claim, and their deviance needs no logarithm.
+    deviance = scale * (2 / (2 - power))
+    if power < 0:
+        deviance -= 2 / (1 - power) * y * scale / pred
+    claims = np.flatnonzero(positive)
+    deviance[claims] = scale[claims] * _shape(y[claims], pred[claims], power)
+    return deviance
+
+
+def _shape(y: Floats, pred: Floats, power: float) -> Floats:
+    """The deviance of a positive `y`, over `pred ** (2 - power)`."""
+    ratio = y / pred
+    log_ratio = np.log(ratio)
+    if power == 1:
+        shape = np.multiply(log_ratio, ratio, out=log_ratio)
+        shape -= np.subtract(ratio, 1, out=ratio)
+    elif power == 2:
+        shape = np.subtract(ratio, 1, out=ratio)
+        shape -= log_ratio
+    else:
+        shape = ratio * _box_cox(log_ratio, 1 - power) - _box_cox(log_ratio, 2 - power)
+    shape *= 2
+
+    close = np.flatnonzero(shape < (_SERIES_REACH / max(1, abs(power))) ** 2)
+    near = pred[close]
+    shape[close] = _series((y[close] - near) / near, power)
+    return shape
+
+
+def _box_cox(log_ratio: Floats, exponent: float) -> Floats:
+    return np.expm1(exponent * log_ratio) / exponent
+
+
+def _series(t: Floats, power: float) -> Floats:
+    """`t^2 (1 - p t / 3 + p (p + 1) t^2 / 12 - ...)` for `t = y / pred - 1`."""
+    total = 1 - (power + _SERIES_TERMS - 1) / (_SERIES_TERMS + 2) * t
+    for term in reversed(range(_SERIES_TERMS - 1)):
+        total = 1 - (power + term) / (term + 3) * t * total
+    return t * t * total
