@@ -1,0 +1,36 @@
+"""How every kernel is compiled: once, for one signature, without the GIL and without fastmath."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+f8, i8, u4, flag = types.float64, types.int64, types.uint32, types.boolean
+
+
+def reads(dtype: Any, dimensions: int = 1, layout: str = "C") -> Any:
+    """An input array. Writable arrays match too, so Arrow's buffers cost no second compilation."""
+    return types.Array(dtype, dimensions, layout, readonly=True)
+
+
+def writes(dtype: Any, dimensions: int = 1) -> Any:
+    return types.Array(dtype, dimensions, "C")
+
+
+def kernel(*arguments: Any) -> Callable[[Function], Function]:
+    compile_now = numba.njit([arguments], nogil=True, cache=True, error_model="numpy")
+    return cast("Callable[[Function], Function]", compile_now)
+
+
+def helper(function: Function) -> Function:
+    """A function that kernels of the same file call. Numba's cache would miss edits elsewhere."""
+    # Helpers allocate nothing, and counting references to their arrays would cost 20 ns a row.
+    inlined = numba.njit(error_model="numpy", forceinline=True, _nrt=False)
+    return cast("Function", inlined(function))
+
+
+# As an index, an unsigned value skips Numba's handling of negative ones.
+unsigned: Callable[[Any], Any] = numba.uint64

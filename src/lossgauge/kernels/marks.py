@@ -1,0 +1,203 @@
+"""Placing rows among sorted scores in constant time.
+
+The one structure serves the splitters of the sort, the loss rows of a range, and the knots that
+standard errors read. Scores are compared as integer keys that rise as the score falls.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from lossgauge.arrays import Codes, Floats, Integers
+from lossgauge.kernels.compiler import f8, helper, i8, kernel, reads, u4, unsigned
+
+LAST_KEY = np.iinfo(np.int64).max
+"""Above the key of every finite score."""
+
+_ENTRIES_PER_MARK = 4  # at most; so few marks share an entry that two steps nearly always do
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Distinct rising keys for each of several groups, each group closed by a bound on its rows.
+
+    Mark `m` has two slots: `2 m` for the rows between it and the mark before, and `2 m + 1` for
+    the rows that tie with it.
+    """
+
+    keys: Integers
+    starts: Integers
+    """Where each group's marks begin, and the last one's end."""
+    _windows: Integers
+    _entries: Codes
+
+    @classmethod
+    def of_sorted(cls, keys: Integers, offsets: Integers, bounds: Integers | None = None) -> Marks:
+        """Marks at `keys`, which rise within each group and may repeat."""
+        if bounds is None:
+            bounds = np.full(len(offsets) - 1, LAST_KEY)
+        marks, starts = _close_groups(keys, offsets, bounds)
+        return cls(marks, starts, *_index(marks, starts))
+
+    @property
+    def slot_count(self) -> int:
+        return 2 * len(self.keys)
+
+    def slots(self, scores: Floats, offsets: Integers) -> Codes:
+        """The slot of each row, where group `g` has the rows from `offsets[g]`."""
+        bits = scores.view(np.int64)
+        return _locate_grouped(self.keys, self._windows, self._entries, bits, offsets)
+
+    def slots_of_mixed(self, scores: Floats, groups: Codes | None) -> Codes:
+        """The slot of each row, given its group; None if there is one group."""
+        if groups is None:
+            return self.slots(scores, np.array([0, len(scores)]))
+        bits = scores.view(np.int64)
+        return _locate_mixed(self.keys, self._windows, self._entries, bits, groups)
+
+
+def keys_of(scores: Floats) -> Integers:
+    return _keys(scores.view(np.int64))
+
+
+def sort_spans(keys: Integers, offsets: Integers) -> Integers:
+    """Sort each span in place. NumPy's vectorised sort beats any loop that Numba could compile."""
+    for start, stop in pairwise(offsets.tolist()):
+        if stop - start > 1:
+            keys[start:stop].sort()
+    return keys
+
+
+@helper
+def _key(bits: int) -> int:
+    """Minus the signed magnitude, so that 0.0 and -0.0 tie."""
+    sign = bits >> 63
+    return sign - ((bits & LAST_KEY) ^ sign)
+
+
+@helper
+def _window(windows: Integers, group: int) -> tuple[int, int, int, int]:
+    return windows[group, 0], windows[group, 1], windows[group, 2], windows[group, 3]
+
+
+@helper
+def _entry(key: int, low: int, high: int, shift: int, base: int) -> int:
+    step: int = unsigned(min(max(key, low), high) - low) >> unsigned(shift)
+    return step + unsigned(base)  # type: ignore[no-any-return]
+
+
+@helper
+def _slot(marks: Integers, entries: Codes, entry: int, key: int) -> int:
+    mark = np.int64(entries[entry])
+    mark += marks[unsigned(mark)] < key
+    mark += marks[unsigned(mark)] < key
+    if marks[unsigned(mark)] < key:
+        # Marks crowd into one entry where scores have outliers or both signs.
+        left = np.int64(entries[entry + unsigned(1)]) - mark
+        while left > 1:
+            half = left >> 1
+            mark += half & -np.int64(marks[unsigned(mark + half)] < key)
+            left -= half
+        mark += 1
+    return 2 * mark + (marks[unsigned(mark)] == key)  # type: ignore[no-any-return]
+
+
+@kernel(reads(i8, 1, "A"))
+def _keys(bits: Integers) -> Integers:
+    keys = np.empty(len(bits), np.int64)
+    for row in range(len(bits)):
+        keys[row] = _key(bits[row])
+    return keys
+
+
+@kernel(reads(i8), reads(i8), reads(i8))
+def _close_groups(keys: Integers, offsets: Integers, bounds: Integers) -> tuple[Integers, Integers]:
+    marks = np.empty(len(keys) + len(bounds), np.int64)
+    starts = np.zeros(len(offsets), np.int64)
+    count = 0
+    for group in range(len(bounds)):
+        bound = previous = bounds[group]
+        for row in range(unsigned(offsets[group]), unsigned(offsets[group + 1])):
+            key = keys[row]
+            marks[unsigned(count)] = key
+            count += (key != previous) & (key != bound)
+            previous = key
+        marks[count] = bound
+        count += 1
+        starts[group + 1] = count
+    return marks[:count], starts
+
+
+@kernel(reads(i8), reads(i8))
+def _index(marks: Integers, starts: Integers) -> tuple[Integers, Codes]:
+    """Cut each group's keys into equal steps, and note the first mark at or after each step."""
+    windows = np.empty((len(starts) - 1, 4), np.int64)
+    size = 0
+    for group in range(len(windows)):
+        first, bound = starts[group], starts[group + 1] - 1
+        low, high = marks[first], marks[max(first, bound - 1)]
+        shift = 0
+        while unsigned(high - low) >> unsigned(shift) > unsigned(
+            _ENTRIES_PER_MARK * (bound - first)
+        ):
+            shift += 1
+        window = windows[group]
+        window[0], window[1], window[2], window[3] = low, high, shift, size
+        size += np.int64(unsigned(high - low) >> unsigned(shift)) + 2
+    entries = np.zeros(size, np.uint32)
+    for group in range(len(windows)):
+        low, high, shift, base = _window(windows, group)
+        for mark in range(unsigned(starts[group]), unsigned(starts[group + 1] - 1)):
+            entries[_entry(marks[mark], low, high, shift, base) + unsigned(1)] += 1
+        total = starts[group]
+        for entry in range(unsigned(base), _entry(high, low, high, shift, base) + unsigned(2)):
+            total += entries[entry]
+            entries[entry] = total
+    return windows, entries
+
+
+@kernel(reads(i8), reads(i8, 2), reads(u4), reads(i8, 1, "A"), reads(i8))
+def _locate_grouped(
+    marks: Integers, windows: Integers, entries: Codes, bits: Integers, offsets: Integers
+) -> Codes:
+    slots = np.empty(len(bits), np.uint32)
+    for group in range(len(windows)):
+        low, high, shift, base = _window(windows, group)
+        for row in range(unsigned(offsets[group]), unsigned(offsets[group + 1])):
+            key = _key(bits[row])
+            slots[row] = _slot(marks, entries, _entry(key, low, high, shift, base), key)
+    return slots
+
+
+@kernel(reads(i8), reads(i8, 2), reads(u4), reads(i8, 1, "A"), reads(u4))
+def _locate_mixed(
+    marks: Integers, windows: Integers, entries: Codes, bits: Integers, groups: Codes
+) -> Codes:
+    slots = np.empty(len(bits), np.uint32)
+    for row in range(len(bits)):
+        low, high, shift, base = _window(windows, groups[row])
+        key = _key(bits[row])
+        slots[row] = _slot(marks, entries, _entry(key, low, high, shift, base), key)
+    return slots
+
+
+@kernel(reads(i8), reads(f8, 2), reads(u4), reads(f8), reads(f8), reads(f8))
+def blend(
+    marks: Integers, table: Floats, slots: Codes, scores: Floats, first: Floats, second: Floats
+) -> Floats:
+    """`first * p + second * q` for each row, where `p` and `q` are linear within its slot.
+
+    A slot's row of `table` holds `p` and its slope, then `q` and its slope, at the slot's mark.
+    Slopes are per key, towards the mark before.
+    """
+    bits, out = scores.view(np.int64), np.empty(len(slots))
+    for row in range(len(slots)):
+        slot = slots[row]
+        distance = np.float64(unsigned(marks[unsigned(slot >> 1)] - _key(bits[row])))
+        p = table[slot, 0] + distance * table[slot, 1]
+        q = table[slot, 2] + distance * table[slot, 3]
+        out[row] = first[row] * p + second[row] * q
+    return out

@@ -1,0 +1,197 @@
+"""Exact sums of floats, which merge in any order to the same bits."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lossgauge.arrays import BigIntegers, Codes, Floats, Integers
+from lossgauge.definitions.ratios import OVERFLOW
+from lossgauge.errors import DataError
+from lossgauge.kernels import digits as loops
+from lossgauge.kernels.digits import BITS, MASK, SMALLEST_EXPONENT
+
+_UNIT_PLACE, _UNIT_SHIFT = divmod(-SMALLEST_EXPONENT, BITS)
+
+
+@dataclass
+class ExactSums:
+    """One exact number for each slot, over only the places that its terms have reached."""
+
+    digits: Integers
+    """A row for each slot, lowest place first. Carries may be pending."""
+    low: int = 0
+    """The place of the first digit."""
+
+    @classmethod
+    def zeros(cls, slots: int) -> ExactSums:
+        return cls(np.zeros((slots, 0), np.int64))
+
+    @classmethod
+    def of_counts(cls, counts: Integers) -> ExactSums:
+        return cls((counts << _UNIT_SHIFT)[:, None], _UNIT_PLACE)
+
+    def counts(self) -> Integers:
+        """The inverse of `of_counts`."""
+        places = BITS * np.arange(self.digits.shape[1])
+        return np.asarray((self.digits << places).sum(axis=1) >> _UNIT_SHIFT)
+
+    def __sizeof__(self) -> int:
+        return self.digits.nbytes
+
+    @property
+    def high(self) -> int:
+        return self.low + self.digits.shape[1]
+
+    def blank(self, slots: int) -> ExactSums:
+        """Zeros over the same places, so that the same terms can be added with `add_known`."""
+        return ExactSums(np.zeros((slots, self.digits.shape[1]), np.int64), self.low)
+
+    def add(self, values: Floats, slots: Codes | None = None) -> None:
+        """Add each value to its slot, or all of them to the first."""
+        first, stop = loops.places(values)
+        if first == loops.NOT_FINITE:
+            raise DataError(OVERFLOW)
+        if first == stop:
+            return
+        wide = self.covering(first, stop + 2)
+        self.digits, self.low = wide.digits, wide.low
+        if slots is None:
+            loops.add_all(self.digits[0], self.low, values, first, stop)
+        else:
+            self.add_known(values, slots)
+
+    def add_known(self, values: Floats, slots: Codes) -> None:
+        """`add` for values, perhaps strided, that are known to lie within the places."""
+        if self.digits.size:
+            loops.add_by_slot(self.digits, self.low, values.view(np.int64), slots)
+
+    def covering(self, low: int, high: int) -> ExactSums:
+        """The same numbers over at least these places."""
+        if low == high or (self.low <= low and high <= self.high):
+            return self
+        if self.low == self.high:
+            return ExactSums(np.zeros((len(self.digits), high - low), np.int64), low)
+        low, high = min(low, self.low), max(high, self.high)
+        digits = np.zeros((len(self.digits), high - low), np.int64)
+        digits[:, self.low - low : self.high - low] = self.digits
+        return ExactSums(digits, low)
+
+    def __add__(self, other: ExactSums) -> ExactSums:
+        left, right = self.covering(other.low, other.high), other.covering(self.low, self.high)
+        return ExactSums(left.digits + right.digits, left.low).carried()
+
+    def __sub__(self, other: ExactSums) -> ExactSums:
+        return self + ExactSums(-other.digits, other.low)
+
+    def __getitem__(self, slots: Any) -> ExactSums:
+        return ExactSums(self.digits[slots], self.low)
+
+    def carried(self) -> ExactSums:
+        """The same numbers with room for further additions. The top digit keeps the sign."""
+        digits = self.digits.copy()
+        for place in range(digits.shape[1] - 1):
+            digits[:, place + 1] += digits[:, place] >> BITS
+            digits[:, place] &= MASK
+        return ExactSums(digits, self.low)
+
+    def by_span(self, starts: Integers) -> ExactSums:
+        """The total of each span of slots. No span is empty."""
+        return ExactSums(np.add.reduceat(self.carried().digits, starts[:-1]), self.low)
+
+    def running(self, starts: Integers, seeds: ExactSums | None = None) -> Carried:
+        """Each span's running sums from its seed; with no seeds, each slot's own number."""
+        begin = (seeds or self.blank(len(starts) - 1)).digits
+        return Carried(loops.running(self.digits, starts, begin, int(seeds is not None)), self.low)
+
+    def integers(self) -> Scaled:
+        total = np.zeros(len(self.digits), object)
+        for column in self.digits.T[::-1]:
+            total = (total << BITS) + column.astype(object)
+        return Scaled(total, BITS * self.low + SMALLEST_EXPONENT)
+
+    def floats(self) -> Floats:
+        """Each sum rounded once, as `math.fsum` would give it."""
+        return self.integers().floats()
+
+
+@dataclass(frozen=True)
+class Carried:
+    """Exact numbers as 32-bit digits in two's complement, with a row for each place."""
+
+    columns: Codes
+    low: int
+
+    @property
+    def exponent(self) -> int:
+        return BITS * self.low + SMALLEST_EXPONENT
+
+    def approximate(self) -> Floats:
+        """Non-negative numbers as floats that depend on their value alone, and keep their order."""
+        exponents = self.exponent + BITS * np.arange(len(self.columns))
+        scales = np.ldexp(1.0, np.minimum(exponents, sys.float_info.max_exp - 1))
+        return loops.to_floats(self.columns, scales)
+
+    def at(self, slots: Integers) -> Carried:
+        return Carried(self.columns.take(slots, axis=1), self.low)
+
+    def sums(self) -> ExactSums:
+        digits = self.columns.T.astype(np.int64, order="C")
+        digits[:, -1] = self.columns[-1].view(np.int32)
+        return ExactSums(digits, self.low)
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """Python integers times `2 ** exponent`, for the few figures that finish a run."""
+
+    values: BigIntegers
+    exponent: int = 0
+
+    def __getitem__(self, index: Any) -> Scaled:
+        return Scaled(self.values[index], self.exponent)
+
+    def in_units(self, exponent: int) -> BigIntegers:
+        """The integers for another exponent, rounded down if it is coarser."""
+        shift = self.exponent - exponent
+        return self.values << shift if shift >= 0 else self.values >> -shift
+
+    def __add__(self, other: Scaled) -> Scaled:
+        exponent = min(self.exponent, other.exponent)
+        return Scaled(self.in_units(exponent) + other.in_units(exponent), exponent)
+
+    def __sub__(self, other: Scaled) -> Scaled:
+        return self + Scaled(-other.values, other.exponent)
+
+    def __mul__(self, other: Scaled | BigIntegers | int) -> Scaled:
+        if not isinstance(other, Scaled):
+            return Scaled(self.values * other, self.exponent)
+        return Scaled(self.values * other.values, self.exponent + other.exponent)
+
+    def over(self, other: Scaled) -> Floats:
+        """The quotients, rounded once; NaN where `other` is zero."""
+        exponent = min(self.exponent, other.exponent)
+        top, bottom = np.broadcast_arrays(self.in_units(exponent), other.in_units(exponent))
+        defined = bottom != 0
+        quotients = np.full(top.shape, np.nan)
+        try:
+            quotients[defined] = top[defined] / bottom[defined]
+        except OverflowError:
+            raise DataError(OVERFLOW) from None
+        return quotients + 0.0  # never -0.0
+
+    def floats(self) -> Floats:
+        return self.over(whole(np.ones(1, np.int64)))
+
+    def carried(self, like: Carried) -> Carried:
+        """Non-negative numbers over the places of `like`, rounded down."""
+        values, width = self.in_units(like.exponent), len(like.columns)
+        columns = [(values >> (BITS * place)) & MASK for place in range(width)]
+        return Carried(np.array(columns, np.uint32).reshape(width, len(values)), like.low)
+
+
+def whole(counts: Integers) -> Scaled:
+    return Scaled(counts.astype(object))
