@@ -1,0 +1,85 @@
+"""A few whole ranges, small enough for the cache, and their cumulative sums at chosen scores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lossgauge.arrays import Integers
+from lossgauge.engine.job import GAIN, LOSS, ROWS
+from lossgauge.engine.ledger import Ledger
+from lossgauge.engine.runs import Run
+from lossgauge.kernels.marks import Marks, keys_of, sort_spans
+from lossgauge.kernels.moves import count_slots
+from lossgauge.kernels.sums import Carried, ExactSums
+
+
+@dataclass(frozen=True)
+class Block:
+    ledger: Ledger
+    ranges: Integers
+    plain: Run
+    losses: Run
+
+    def select(self, chosen: Integers) -> Block:
+        plain, losses = self.plain.select(chosen), self.losses.select(chosen)
+        return Block(self.ledger, self.ranges[chosen], plain, losses)
+
+    def loss_keys(self) -> tuple[Integers, Integers]:
+        """The keys of the rows with a loss, sorted within each range, and the ranges' offsets."""
+        return _sorted_keys(self.losses)
+
+    def all_keys(self) -> tuple[Integers, Integers]:
+        scores = [
+            Run(run.records[:][:, :1].copy(), run.offsets) for run in (self.plain, self.losses)
+        ]
+        return _sorted_keys(Run.merged(scores, 0, len(self.ranges), width=1))
+
+
+def _sorted_keys(run: Run) -> tuple[Integers, Integers]:
+    return sort_spans(keys_of(run.columns[0]), run.offsets), run.offsets
+
+
+class Tally:
+    """A block's rows, placed among marks. Each range's last mark is its splitter."""
+
+    def __init__(self, block: Block, keys: Integers, offsets: Integers) -> None:
+        self.block = block
+        self.marks = Marks.of_sorted(keys, offsets, block.ledger.bounds[block.ranges])
+        self.starts = 2 * self.marks.starts
+        """The first slot of each range."""
+        self._placed = [
+            (columns, self.marks.slots(columns[0], run.offsets))
+            for run in (block.losses, block.plain)
+            if (columns := run.columns)
+        ]
+        self._sums: dict[str, ExactSums] = {}
+        self._running: dict[str, Carried] = {}
+
+    def sums(self, measure: str) -> ExactSums:
+        """The measure in each slot."""
+        if measure not in self._sums:
+            self._sums[measure] = self._add_up(measure)
+        return self._sums[measure]
+
+    def running(self, measure: str) -> Carried:
+        """The measure from the start of the level to the end of each slot."""
+        if measure not in self._running:
+            before = self.block.ledger.accounts[measure].before[self.block.ranges]
+            self._running[measure] = self.sums(measure).running(self.starts, before)
+        return self._running[measure]
+
+    def _add_up(self, measure: str) -> ExactSums:
+        ledger, slot_count = self.block.ledger, self.marks.slot_count
+        pooled = ledger.accounts[measure].pooled[self.block.ranges]
+        if measure == ROWS:
+            sums = ExactSums.of_counts(
+                np.add(*(count_slots(s, slot_count) for _, s in self._placed))
+            )
+        else:
+            sums = pooled.blank(slot_count)
+            for columns, slots in self._placed[: 1 if measure in (LOSS, GAIN) else 2]:
+                sums.add_known(ledger.ranking.terms(measure, columns), slots)
+        sums.digits[self.starts[1:] - 1] = pooled.digits
+        return sums

@@ -1,0 +1,159 @@
+"""What a block contributes to its levels' curves of cumulative loss against cumulative weight.
+
+The curve bends only at rows with a loss, so only those are sorted. Each reading depends on the
+rows alone: a splitter adds a point to the curve, but never moves it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lossgauge.arrays import Codes, Floats, Integers, Mask
+from lossgauge.engine.blocks import Block, Tally
+from lossgauge.engine.job import GAIN, LOSS, VALUES, WEIGHT
+from lossgauge.engine.ledger import Ledger
+from lossgauge.engine.spans import members, runs_of
+from lossgauge.kernels.digits import first_above, trapezoids
+from lossgauge.kernels.hull import hull_candidates
+
+_LORENZ_STEPS = 200
+_KNOT_STEPS = 1024
+MOST_KNOTS = 2 * _KNOT_STEPS
+"""For one level. With no more loss rows than this, each is a knot and the table is exact."""
+
+
+class LorenzPoints(NamedTuple):
+    levels: Integers
+    weight_shares: Floats
+    loss_shares: Floats
+
+
+class Knots(NamedTuple):
+    """Ties with a loss, and the cumulative shares just before and after each."""
+
+    levels: Integers
+    keys: Integers
+    weight_before: Floats
+    weight_after: Floats
+    loss_before: Floats
+    loss_after: Floats
+
+
+Vertex = tuple[int, int, int]
+"""Cumulative weight, loss and first value, each in its own account's unit."""
+
+
+class Curve:
+    def __init__(self, block: Block) -> None:
+        self.ledger = block.ledger
+        self.tally = Tally(block, *block.loss_keys())
+        levels = self.ledger.levels[block.ranges]
+        runs = runs_of(levels)
+        self.levels = levels[runs[:-1]]
+        self.starts = self.tally.starts[runs]
+        """The first slot of each of those levels."""
+        self._first_ranges = block.ranges[runs[:-1]]
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return self.tally.running(WEIGHT).approximate()
+
+    def _total(self, measure: str, levels: Integers) -> Floats:
+        return self.ledger.accounts[measure].rough_totals[levels]
+
+    def _levels_of(self, slots: Integers) -> Integers:
+        return self.levels[np.searchsorted(self.starts, slots, "right") - 1]
+
+    def area(self) -> Integers:
+        """For each level, the digits of the sum of loss times (weight before + weight after)."""
+        marks = self.starts // 2
+        losses = self.tally.sums(GAIN)[1::2].running(marks)
+        return trapezoids(losses.columns, self.tally.running(WEIGHT).columns, marks)
+
+    def lorenz(self) -> LorenzPoints:
+        """The curve at equal steps of weight, short of its end. Small levels take fewer steps."""
+        steps = np.ceil(2 * np.sqrt(self.ledger.level_rows[self.levels])).astype(np.int64)
+        steps = np.minimum(steps, _LORENZ_STEPS) * (self._total(GAIN, self.levels) > 0)
+        run, step = members(steps)
+        shares = step / steps[run]
+        targets = shares * self._total(WEIGHT, self.levels[run])
+        before = self.ledger.accounts[WEIGHT].before[self._first_ranges]
+        start = before.running(np.array([0, len(steps)])).approximate()
+        here = (start[run] <= targets) & (targets < self._weights[self.starts[run + 1] - 1])
+        run, shares, targets = run[here], shares[here], targets[here]
+
+        slots = first_above(
+            _as_digits(self._weights), self.starts[run], self.starts[run + 1], _as_digits(targets)
+        )
+        gaps = slots & ~1  # the curve is flat in a gap, and straight across a tie
+        low, high = (self.tally.running(GAIN).at(at).approximate() for at in (gaps, slots))
+        left, right = self._weights[gaps], self._weights[slots]
+        losses = np.where(
+            gaps == slots, low, low + (targets - left) / (right - left) * (high - low)
+        )
+        return LorenzPoints(self.levels[run], shares, losses / self._total(GAIN, self.levels[run]))
+
+    def knots(self) -> Knots:
+        gains = self.tally.running(GAIN).approximate()
+        marks = np.flatnonzero(self.tally.sums(GAIN).digits[1::2].any(axis=1))
+        ties = 2 * marks + 1
+        levels = self._levels_of(ties)
+        weight, gain = self._total(WEIGHT, levels), self._total(GAIN, levels)
+        knots = Knots(
+            levels,
+            self.tally.marks.keys[marks],
+            self._weights[ties - 1] / weight,
+            self._weights[ties] / weight,
+            gains[ties - 1] / gain,
+            gains[ties] / gain,
+        )
+        return thinned(knots, self.ledger)
+
+    def hull_points(self) -> list[tuple[int, Vertex]]:
+        """The points that may be vertices of their level's upper hull."""
+        loss = size = self.tally.running(GAIN).approximate()
+        gained, net = (self.ledger.accounts[name].totals[self.levels] for name in (GAIN, LOSS))
+        if (gained - net).digits.any():  # some losses are negative
+            gained, net = (self.tally.running(name).sums() for name in (GAIN, LOSS))
+            drain = (gained - net).running(self.starts).approximate()
+            loss, size = size - drain, size + drain
+        steps = self.tally.sums(WEIGHT).digits
+        slots = hull_candidates(self._weights, loss, size, steps, self.starts)
+        exact = (
+            self.tally.running(measure).at(slots).sums().integers().values.tolist()
+            for measure in (WEIGHT, LOSS, VALUES[0])
+        )
+        return list(zip(self._levels_of(slots).tolist(), zip(*exact, strict=True), strict=True))
+
+
+def thinned(knots: Knots, ledger: Ledger) -> Knots:
+    """The knots that enter a new step of weight or loss. Thinning in pieces first changes nothing."""
+    keep: Mask = ledger.level_loss_rows[knots.levels] <= MOST_KNOTS
+    keep[:1] = True
+    for steps in (knots.weight_after * _KNOT_STEPS, knots.loss_after * _KNOT_STEPS, knots.levels):
+        keep[1:] |= np.diff(steps.astype(np.int64)) != 0
+    return Knots(*(column[keep] for column in knots))
+
+
+def upper_hulls(points: Sequence[tuple[int, Vertex]]) -> list[tuple[int, Vertex]]:
+    """The corners of each level's upper hull from the origin, which is left out."""
+    hull: list[tuple[int, Vertex]] = []
+    for level, vertex in points:
+        x, y, _ = vertex
+        while hull and hull[-1][0] == level:
+            middle_x, middle_y, _ = hull[-1][1]
+            left_x, left_y, _ = hull[-2][1] if len(hull) > 1 and hull[-2][0] == level else (0, 0, 0)
+            if (middle_y - left_y) * (x - left_x) > (y - left_y) * (middle_x - left_x):
+                break
+            hull.pop()
+        hull.append((level, vertex))
+    return hull
+
+
+def _as_digits(values: Floats) -> Codes:
+    """Non-negative floats order as their bits do."""
+    return values.view(np.uint32).reshape(-1, 2).T

@@ -1,0 +1,125 @@
+"""What the engine is asked to do in one pass over the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from lossgauge.arrays import Codes, Floats, Integers
+from lossgauge.kernels.sums import Scaled
+from lossgauge.sources.base import Batch, Columns
+
+Totals = dict[Hashable, Any]
+"""Named results that merge with `+`, left to right in input order."""
+
+# The measures that a ranking accumulates.
+ROWS, WEIGHT, LOSS = "rows", "weight", "loss"
+GAIN = "gain"  # the loss, clamped at zero
+VALUES = ("first value", "second value")
+
+LOSS_ROW_WORK = 8
+"""A row with a loss is sorted, so it costs about as much as this many rows without."""
+
+
+def merge_totals(*totals: Totals) -> Totals:
+    merged: Totals = {}
+    for each in totals:
+        for name, value in each.items():
+            merged[name] = merged[name] + value if name in merged else value
+    return merged
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """Points along a measure, in rising order within rising levels."""
+
+    measure: str
+    levels: Integers
+    numerators: Scaled
+    denominator: int
+
+
+@dataclass(frozen=True)
+class Buckets:
+    """Cuts that divide every level into equal shares of a measure."""
+
+    measure: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A sort by falling score within each level, and what to read off its cumulative sums."""
+
+    levels: int = 1
+    carried: int = 0
+    """Columns that travel with each row. With none, the first value is weight times score."""
+    cuts: Buckets | Cuts | None = None
+    area: bool = False
+    lorenz: bool = False
+    knots: bool = False
+    hull: bool = False
+
+    @property
+    def width(self) -> int:
+        """Floats in the record of a row without a loss; a row with one has one more."""
+        return 2 + self.carried
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        signed = (LOSS, *VALUES[: max(self.carried, 1)]) if self.cuts or self.hull else ()
+        return (WEIGHT, *([GAIN] if self.area or self.hull else []), *signed)
+
+    def terms(self, measure: str, columns: Sequence[Floats]) -> Floats:
+        """Each row's part of a measure, from its score, weight, carried columns and loss."""
+        if measure == WEIGHT:
+            return columns[1]
+        if measure == LOSS:
+            return columns[-1]
+        if measure == GAIN:
+            return np.maximum(columns[-1], 0)
+        return columns[2 + VALUES.index(measure)] if self.carried else columns[0] * columns[1]
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """One batch of one ranking. Every value is finite, and no weight is negative."""
+
+    levels: Codes | None
+    """None where there is one level."""
+    columns: tuple[Floats, ...]
+    """Score, weight and the carried columns."""
+    loss_rows: Integers | None
+    """The rows that have a loss; None if all do."""
+    losses: Floats
+    """The losses of those rows. A row without weight has none."""
+
+
+class Reader(Protocol):
+    """A job's state over one part."""
+
+    @property
+    def totals(self) -> Totals: ...
+
+    def read(self, batch: Batch, position: int) -> Iterable[Ranked]:
+        """Add the batch to `totals`, and give its rows for each ranking, or for none.
+
+        `position` is that of the batch's first row, on a scale that rises in input order.
+        """
+
+
+class Job(Protocol):
+    @property
+    def columns(self) -> Columns: ...
+
+    @property
+    def rankings(self) -> Sequence[Ranking]: ...
+
+    def reader(self, sampling: bool) -> Reader:
+        """A fresh reader. While sampling, its totals are not used."""
+
+    def check(self, totals: Totals) -> None:
+        """Raise if the merged totals make ranking pointless."""

@@ -1,0 +1,123 @@
+"""Passes over one input on one scheduler."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from lossgauge.engine import graphs
+from lossgauge.engine.job import Job, Totals
+from lossgauge.engine.progress import Progress
+from lossgauge.engine.ranks import Ranks, finish
+from lossgauge.engine.runs import Stream
+from lossgauge.engine.scan import Layout, Workspace
+from lossgauge.engine.survey import Sample, Splitters, is_well_mixed
+from lossgauge.sources.base import BATCH_ROWS, Columns, Partitioning, Source
+
+_SAMPLE_ROWS = 1 << 17
+_SAMPLED_PARTS = 8
+
+
+class Scheduler(Protocol):
+    @property
+    def threads(self) -> int: ...
+
+    @property
+    def shared_memory(self) -> bool:
+        """Whether tasks pass results by reference, and spill through their `Workspace`."""
+
+    def chunk_bytes(self, moved_bytes: float) -> int:
+        """How many bytes of records a task should make or take, in a sort of this size."""
+
+    def workspace(self, moved_bytes: float) -> AbstractContextManager[Workspace]: ...
+
+    def run(self, graph: graphs.Graph, workspace: Workspace, progress: Progress) -> Sequence[Any]:
+        """The graph's outputs. Whatever happens, none of its tasks is left to run."""
+
+
+@dataclass(frozen=True)
+class Session:
+    scheduler: Scheduler
+    data: Partitioning
+    progress: Progress
+
+    @classmethod
+    def over(
+        cls,
+        source: Source,
+        columns: Columns,
+        row_bytes: int,
+        scheduler: Scheduler,
+        progress: Progress,
+    ) -> Session:
+        """Cut the source into parts, given about how many bytes a row will send to the sort."""
+        rows, row_bytes = source.estimated_rows or 0, max(row_bytes, 16)
+        part_rows = scheduler.chunk_bytes(rows * row_bytes) // row_bytes
+        part_rows = min(part_rows, max(math.ceil(rows / (2 * scheduler.threads)), BATCH_ROWS))
+        # A task that can spill as it goes may take any number of rows.
+        max_slices = min(scheduler.threads, 4) if scheduler.shared_memory else 1 << 10
+        return cls(scheduler, source.partition(columns, max(part_rows, 1), max_slices), progress)
+
+    def run(self, job: Job, label: str, thorough: bool = False) -> tuple[Totals, list[Ranks]]:
+        """The job's totals and rankings. A `thorough` pass samples every row, not a few parts."""
+        if not self.data.parts:
+            job.check({})
+            return {}, []
+        layout, moved_bytes = Layout(), 0.0
+        if job.rankings:
+            samples, thorough = self._survey(job, thorough)
+            layout, moved_bytes = self._lay_out(job, samples)
+        try:
+            with self.scheduler.workspace(moved_bytes) as workspace:
+                graph = graphs.pass_graph(
+                    job,
+                    self.data,
+                    layout,
+                    workspace,
+                    shared_memory=self.scheduler.shared_memory,
+                    most_bytes=math.inf if thorough else 2 * layout.run_bytes,
+                )
+                self.progress.begin(label, len(graph.milestones))
+                totals, *ranked = self.scheduler.run(graph, workspace, self.progress)
+        except graphs.UnbalancedError:
+            pass  # retried below, once the traceback has let go of the scanned rows
+        else:
+            return totals, [finish(*pair) for pair in zip(*ranked, strict=True)]
+        return self.run(job, label, thorough=True)
+
+    def _survey(self, job: Job, thorough: bool) -> tuple[list[Sample], bool]:
+        parts = len(self.data.parts)
+        # Levels are often stored apart, so a few parts would miss most of them.
+        few = not thorough and all(ranking.levels == 1 for ranking in job.rankings)
+        count = min(parts, max(_SAMPLED_PARTS, parts // 16)) if few else parts
+        chosen = np.linspace(0, parts - 1, count).round().astype(int).tolist()
+        with self.scheduler.workspace(0) as workspace:
+            quota = max(_SAMPLE_ROWS // max(count, _SAMPLED_PARTS), 256)
+            graph = graphs.survey_graph(job, self.data, chosen, workspace, quota, thorough)
+            self.progress.begin("Sampling", count)
+            by_part = self.scheduler.run(graph, workspace, self.progress)
+        by_ranking = list(zip(*by_part, strict=True))
+        if not thorough and not all(map(is_well_mixed, by_ranking)):
+            return self._survey(job, thorough=True)
+        samples = [Sample.joined(samples) for samples in by_ranking]
+        return [each._replace(rows=each.rows * parts / count) for each in samples], thorough
+
+    def _lay_out(self, job: Job, samples: Sequence[Sample]) -> tuple[Layout, float]:
+        pairs = list(zip(job.rankings, samples, strict=True))
+        chunk = self.scheduler.chunk_bytes(sum(s.record_bytes(r).sum() for r, s in pairs))
+        splitters = [Splitters.choose(ranking, sample, chunk / 64) for ranking, sample in pairs]
+        moved_bytes = float(sum(each.moved_bytes.sum() for each in splitters))
+        busy = min(self.scheduler.threads, math.ceil(moved_bytes / 2**20))
+        groups = max(math.ceil(moved_bytes / chunk), busy, 1)
+        streams = [
+            Stream(ranking.width + has_loss, each.groups(groups))
+            for ranking, each in zip(job.rankings, splitters, strict=True)
+            for has_loss in (0, 1)
+        ]
+        marks = [each.marks for each in splitters]
+        return Layout(marks, streams, chunk * 5 // 4, groups), moved_bytes
