@@ -1,1 +1,42 @@
-"""Exact evaluation of insurance pricing models."""
+"""Exact deviance, Gini and lift for insurance pricing models, over partitioned Parquet on Dask."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lossgauge.errors import DataError, ExecutionError, LossgaugeError, UsageError
+from lossgauge.version import __version__
+
+if TYPE_CHECKING:
+    from lossgauge import backtest, metrics, reference
+    from lossgauge.evaluation import evaluate
+    from lossgauge.report import Report
+    from lossgauge.sources.keys import Bands
+
+__all__ = [
+    "Bands",
+    "DataError",
+    "ExecutionError",
+    "LossgaugeError",
+    "Report",
+    "UsageError",
+    "__version__",
+    "backtest",
+    "evaluate",
+    "metrics",
+    "reference",
+]
+
+# Loaded on first use, so that `lossgauge.reference` and `lossgauge --help` stay light.
+_HOMES = {"Bands": "sources.keys", "Report": "report", "evaluate": "evaluation"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"lossgauge.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"lossgauge.{name}")
+    raise AttributeError(f"module 'lossgauge' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,59 @@
+"""A pass over the key columns alone, which finds the levels before anything is sized by them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from lossgauge.engine.job import Ranked, Ranking, Totals
+from lossgauge.engine.session import Session
+from lossgauge.errors import UsageError
+from lossgauge.limits import MAX_LEVEL_BUCKETS
+from lossgauge.scoring.plan import Grouping, Plan
+from lossgauge.sources.base import Batch, Columns
+from lossgauge.sources.keys import Segmentation
+from lossgauge.sources.levels import LevelCoder
+
+
+def with_levels(plan: Plan, session: Session) -> Plan:
+    keyed = [each.segmentation for each in plan.groupings if each.segmentation.keys]
+    seen, _ = session.run(_Census(Columns(keys=plan.columns.keys), keyed), "Levels")
+    groupings = tuple(
+        Grouping(key, key.ordered(seen[key].levels)) if key in seen else Grouping(key)
+        for key in (each.segmentation for each in plan.groupings)
+    )
+    largest = max(groupings, key=lambda each: len(each.levels))
+    buckets = plan.options.buckets * any(ranking.cuts for ranking in plan.sorts.values())
+    if len(largest.levels) * buckets > MAX_LEVEL_BUCKETS:
+        raise UsageError(
+            f"{len(largest.levels):,} levels of {largest.segmentation.name!r} with {buckets:,}"
+            f" buckets each pass the limit of {MAX_LEVEL_BUCKETS:,} buckets in all. Use fewer."
+        )
+    return replace(plan, groupings=groupings)
+
+
+@dataclass(frozen=True)
+class _Census:
+    columns: Columns
+    segmentations: Sequence[Segmentation]
+    rankings: Sequence[Ranking] = ()
+
+    def reader(self, sampling: bool) -> _Reader:
+        return _Reader({each: LevelCoder(each) for each in self.segmentations})
+
+    def check(self, totals: Totals) -> None:
+        pass
+
+
+@dataclass
+class _Reader:
+    coders: dict[Segmentation, LevelCoder]
+
+    def read(self, batch: Batch, position: int) -> Iterable[Ranked]:
+        for coder in self.coders.values():
+            coder.codes(batch)
+        return ()
+
+    @property
+    def totals(self) -> Totals:
+        return {name: seen for name, coder in self.coders.items() if (seen := coder.seen()).levels}

@@ -1,0 +1,166 @@
+"""The options, resolved against one source into the columns, sums and rankings to compute."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from lossgauge.definitions import catalogue
+from lossgauge.definitions.row_metrics import ROW_METRICS, RowMetric, tweedie_deviance
+from lossgauge.engine.job import ROWS, WEIGHT, Buckets, Ranking
+from lossgauge.options import Options
+from lossgauge.sources.base import Columns
+from lossgauge.sources.keys import Level, Segmentation
+
+
+class Purpose(Enum):
+    REPORT = auto()
+    FIGURES = auto()
+    """The metrics and totals, without the curves that only a report shows."""
+    ARRAYS = auto()
+    """One array function, whose rankings clamp a negative weight rather than refuse it."""
+
+
+class Order(Enum):
+    """What rows are ranked by."""
+
+    PREDICTION = auto()
+    ACTUAL = auto()
+    OVER_BASELINE = auto()
+    OVER_PREMIUM = auto()
+
+
+class Sort(NamedTuple):
+    order: Order
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    segmentation: Segmentation
+    levels: Sequence[Level] = ((),)
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: Options
+    factors: dict[str, tuple[str, ...]]
+    """For each model, the columns whose product is its prediction."""
+    groupings: tuple[Grouping, ...]
+    purpose: Purpose
+
+    @classmethod
+    def of(
+        cls,
+        options: Options,
+        column_names: Collection[str],
+        segmentations: Sequence[Segmentation],
+        purpose: Purpose,
+    ) -> Plan:
+        factors = {
+            model: (text,) if text in column_names else tuple(map(str.strip, text.split("*")))
+            for model, text in options.models.items()
+        }
+        return cls(options, factors, tuple(map(Grouping, segmentations)), purpose)
+
+    @cached_property
+    def columns(self) -> Columns:
+        options = self.options
+        predicted = (column for factors in self.factors.values() for column in factors)
+        numbers = (options.actual, *predicted, options.weight, options.exposure, options.premium)
+        keys = (key.column for each in self.groupings for key in each.segmentation.keys)
+        return Columns(
+            tuple(dict.fromkeys(name for name in numbers if name is not None)),
+            tuple(dict.fromkeys(keys)),
+        )
+
+    def wants(self, *names: str) -> bool:
+        return any(name in self.options.metric_names for name in names)
+
+    @cached_property
+    def tweedie(self) -> RowMetric:
+        return tweedie_deviance(self.options.tweedie_power)
+
+    @cached_property
+    def row_metrics(self) -> dict[str, RowMetric]:
+        """Those asked for by name."""
+        known = {**ROW_METRICS, catalogue.TWEEDIE: self.tweedie}
+        return {name: known[name] for name in self.options.metric_names if name in known}
+
+    @cached_property
+    def summed_metrics(self) -> dict[str | float, RowMetric]:
+        """Those to add up, each formula once."""
+        needed = [*self.row_metrics.values(), *[self.tweedie] * self.wants(catalogue.D2)]
+        return {metric.identity: metric for metric in reversed(needed)}
+
+    @cached_property
+    def decomposed(self) -> RowMetric | None:
+        """The deviance to decompose."""
+        options = self.options
+        default = self.purpose is Purpose.REPORT and (
+            options.has_intervals or options.metrics is None
+        )
+        if not (default if options.decompose is None else options.decompose):
+            return None
+        return next((each for each in self.row_metrics.values() if each.power is not None), None)
+
+    @cached_property
+    def null_metrics(self) -> dict[str | float, RowMetric]:
+        """The deviances to compute for the mean actual as well."""
+        needed = [self.decomposed, self.tweedie if self.wants(catalogue.D2) else None]
+        return {metric.identity: metric for metric in needed if metric}
+
+    @property
+    def has_gini(self) -> bool:
+        return self.wants(catalogue.CONCENTRATION_GINI, catalogue.ORDERED_GINI)
+
+    @property
+    def has_lift(self) -> bool:
+        return self.wants(catalogue.LIFT_CURVE, catalogue.TOP_LIFT)
+
+    @cached_property
+    def needs_losses(self) -> bool:
+        wanted = self.wants(catalogue.D2, catalogue.ACTUAL_TO_EXPECTED)
+        return wanted or self.purpose is not Purpose.ARRAYS
+
+    @property
+    def challengers(self) -> list[str]:
+        baseline = self.options.baseline
+        return [model for model in self.factors if baseline is not None and model != baseline]
+
+    @cached_property
+    def sorts(self) -> dict[Sort, Ranking]:
+        """The rankings that every grouping needs, as if it had one level."""
+        options, sorts = self.options, {}
+        buckets = Buckets(ROWS if options.bucket_by == "rows" else WEIGHT, int(options.buckets))
+        report, knots = self.purpose is Purpose.REPORT, options.has_intervals
+        if self.has_gini or self.has_lift or self.decomposed:
+            # A rate derived from totals is rounded to rank, so its own value travels beside it.
+            carried = options.predicted_as == "total" and bool(self.has_lift or self.decomposed)
+            for model in self.factors:
+                sorts[Sort(Order.PREDICTION, model)] = Ranking(
+                    carried=int(carried),
+                    cuts=buckets if self.has_lift else None,
+                    area=self.has_gini,
+                    lorenz=self.has_gini and report,
+                    knots=self.has_gini and knots,
+                    hull=bool(self.decomposed),
+                )
+        if self.wants(catalogue.ORDERED_GINI):
+            sorts[Sort(Order.ACTUAL)] = Ranking(area=True, knots=knots)
+        for model in self.challengers if report else ():
+            sorts[Sort(Order.OVER_BASELINE, model)] = Ranking(carried=2, cuts=buckets)
+        for model in self.factors if options.premium is not None else ():
+            sorts[Sort(Order.OVER_PREMIUM, model)] = Ranking(
+                carried=1, cuts=buckets, area=True, knots=knots
+            )
+        return sorts
+
+    def is_derived(self, sort: Sort) -> bool:
+        """Whether the ranking key comes from a division, and so carries its noise."""
+        if sort.order is Order.PREDICTION:
+            return self.options.predicted_as == "total"
+        return sort.order is not Order.ACTUAL

@@ -1,0 +1,127 @@
+"""One batch of valid rows, and the quantities that several metrics read from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+
+from lossgauge.arrays import Codes, Floats, Integers
+from lossgauge.definitions.row_metrics import RowMetric
+from lossgauge.engine.job import Ranked
+from lossgauge.scoring.plan import Order, Plan, Purpose, Sort
+
+Column = TypeVar("Column", Floats, Codes)
+
+_DROPPED_BITS = 21  # of a derived key, which keeps 32: noise of an ulp or two then breaks no tie
+
+
+@dataclass
+class Rows:
+    plan: Plan
+    numbers: Mapping[str, Floats]
+    levels: Sequence[Codes | None]
+    """For each grouping; None for the whole portfolio."""
+    _expected: dict[str, Floats] = field(default_factory=dict)
+    _losses: tuple[Integers | None, Floats] | None = None
+
+    def __post_init__(self) -> None:
+        options = self.plan.options
+        self.uncapped = self.numbers[options.actual]
+        self.actual = self.uncapped
+        if options.cap is not None:
+            self.actual = np.minimum(self.uncapped, float(options.cap))
+        self.count = len(self.actual)
+        self.predicted = {
+            model: reduce(np.multiply, (self.numbers[column] for column in factors))
+            for model, factors in self.plan.factors.items()
+        }
+        weight_column = options.weight if options.exposure is None else options.exposure
+        self.weight = None if weight_column is None else self.numbers[weight_column]
+        self.y, self.rates = self.actual, self.predicted
+        if options.exposure is not None:
+            exposure = self.numbers[options.exposure]
+            self.y = self.actual / exposure
+            if options.predicted_as == "total":
+                self.rates = {model: total / exposure for model, total in self.predicted.items()}
+
+    def take(self, kept: Integers) -> Rows:
+        numbers = {name: column[kept] for name, column in self.numbers.items()}
+        return Rows(self.plan, numbers, [None if c is None else c[kept] for c in self.levels])
+
+    def clamp_weights(self) -> None:
+        if (
+            self.plan.purpose is Purpose.ARRAYS
+            and self.weight is not None
+            and self.weight.min() < 0
+        ):
+            self.weight = np.maximum(self.weight, 0)
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.weight is None else self.weight * values
+
+    def weights(self) -> Floats:
+        return np.ones(self.count) if self.weight is None else self.weight
+
+    def expected(self, model: str) -> Floats:
+        if model not in self._expected:
+            self._expected[model] = self.weighted(self.rates[model])
+        return self._expected[model]
+
+    def losses(self) -> tuple[Integers | None, Floats]:
+        """The rows whose actual is not zero, or None for all, and their weight times `y`."""
+        if self._losses is None:
+            has_loss = self.y != 0
+            rows = None if has_loss.all() else np.flatnonzero(has_loss)
+            y = subset(self.y, rows)
+            self._losses = rows, y if self.weight is None else subset(self.weight, rows) * y
+        return self._losses
+
+    def unit_losses(self, metric: RowMetric, model: str) -> tuple[Floats, Floats | None]:
+        """Each row's loss under a metric, and the weights of their mean."""
+        if metric.deviance or self.plan.options.exposure is None:
+            return metric.formula(self.y, self.rates[model]), self.weight
+        return metric.formula(self.actual, self._total(model)), None
+
+    def ranked(self, sort: Sort, carried: int) -> Ranked:
+        """The rows of one ranking, as one level."""
+        loss_rows, losses = self.losses()
+        weight, model = self.weights(), sort.model
+        if sort.order is Order.ACTUAL:
+            # Rows without a loss come last, where the curve is already flat.
+            columns = subset(self.y, loss_rows), subset(weight, loss_rows)
+            return Ranked(None, columns, None, losses)
+        score, values = self.rates[model], [self.expected(model)] if carried else []
+        if sort.order is Order.OVER_BASELINE:
+            baseline = str(self.plan.options.baseline)
+            score = _quotient(self.predicted[model], self.predicted[baseline])
+            values.append(self.expected(baseline))
+        elif sort.order is Order.OVER_PREMIUM:
+            weight = self.numbers[str(self.plan.options.premium)]
+            score = _quotient(self._total(model), weight)
+        if self.plan.is_derived(sort):
+            score = _rounded(score)
+        return Ranked(None, (score, weight, *values), loss_rows, losses)
+
+    def _total(self, model: str) -> Floats:
+        as_totals = self.plan.options.predicted_as == "total"
+        return self.predicted[model] if as_totals else self.expected(model)
+
+
+def subset(column: Column, rows: Integers | None) -> Column:
+    return column if rows is None else column.take(rows)
+
+
+def _quotient(top: Floats, bottom: Floats) -> Floats:
+    """Two models that both predict zero agree."""
+    quotient = top / bottom
+    return quotient if np.isfinite(quotient).all() else np.nan_to_num(quotient, nan=1.0)
+
+
+def _rounded(keys: Floats) -> Floats:
+    bits = keys.view(np.int64) + (1 << (_DROPPED_BITS - 1))
+    bits &= -(1 << _DROPPED_BITS)
+    return bits.view(np.float64)

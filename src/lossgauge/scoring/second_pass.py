@@ -1,0 +1,95 @@
+"""The pass for whatever needs a first result: null deviances and standard errors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lossgauge.arrays import Floats
+from lossgauge.engine.job import Ranked, Ranking, Totals
+from lossgauge.scoring.first_pass import FirstPass
+from lossgauge.scoring.influences import GiniTable, Influence, by_row
+from lossgauge.scoring.plan import Order, Sort
+from lossgauge.scoring.reader import LevelReader
+from lossgauge.scoring.rows import Rows
+from lossgauge.sources.base import Batch, Columns
+
+NULL, SQUARES, PAIRED_SQUARES = "null", "squares", "paired squares"
+
+
+@dataclass(frozen=True)
+class Centres:
+    """What the first pass found for one grouping."""
+
+    null_predictions: Mapping[str | float, Floats]
+    """For each deviance and level, the mean actual, or 1 where that cannot be scored."""
+    influences: Mapping[str, Mapping[str, Influence]]
+    """By metric and model."""
+    gini_tables: Mapping[Sort, GiniTable]
+
+
+@dataclass(frozen=True)
+class SecondPass:
+    first: FirstPass
+    centres: Sequence[Centres]
+    rankings: Sequence[Ranking] = ()
+
+    @property
+    def columns(self) -> Columns:
+        return self.first.columns
+
+    def reader(self, sampling: bool) -> _Reader:
+        return _Reader(self)
+
+    def check(self, totals: Totals) -> None:
+        pass
+
+
+class _Reader(LevelReader):
+    def __init__(self, job: SecondPass) -> None:
+        super().__init__(job.first.plan)
+        self._job = job
+
+    def read(self, batch: Batch, position: int) -> Iterable[Ranked]:
+        rows = self.screen.rows(batch, self.totals)
+        if rows is not None:
+            self.add_basics(rows)
+            ranked = {
+                sort: list(self._job.first.ranked(rows, sort))
+                for sort in self._job.centres[0].gini_tables
+                if sort.order is not Order.ACTUAL
+            }
+            for index, centres in enumerate(self._job.centres):
+                self._add_null_deviances(rows, index, centres)
+                self._add_squares(rows, index, {s: each[index] for s, each in ranked.items()})
+        return ()
+
+    def _add_null_deviances(self, rows: Rows, index: int, centres: Centres) -> None:
+        for identity, means in centres.null_predictions.items():
+            null = np.full(rows.count, by_row(means, rows.levels[index]))
+            deviances = self.plan.null_metrics[identity].formula(rows.y, null)
+            self.add(rows, (NULL, identity), rows.weighted(deviances), only=index)
+
+    def _add_squares(self, rows: Rows, index: int, ranked: Mapping[Sort, Ranked]) -> None:
+        centres, levels = self._job.centres[index], rows.levels[index]
+        gains = np.maximum(rows.weighted(rows.y), 0) if centres.gini_tables else np.zeros(0)
+        known: dict[Sort, Floats] = {}
+
+        def on_gini(sort: Sort) -> Floats:
+            if sort not in known:
+                perfect = sort.order is Order.ACTUAL
+                score, weight = (rows.y, rows.weights()) if perfect else ranked[sort].columns[:2]
+                known[sort] = centres.gini_tables[sort].influences(score, levels, gains, weight)
+            return known[sort]
+
+        for metric, by_model in centres.influences.items():
+            found = {model: each.of(rows, levels, on_gini) for model, each in by_model.items()}
+            for model, influence in found.items():
+                self.add(rows, (SQUARES, model, metric), np.square(influence), only=index)
+            for model in self.plan.challengers:
+                paired = found[model] - found[str(self.plan.options.baseline)]
+                self.add(
+                    rows, (PAIRED_SQUARES, model, metric), np.square(paired, out=paired), only=index
+                )
