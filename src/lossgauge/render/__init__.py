@@ -1,0 +1,1 @@
+"""Tables turned into text, files, plots and pages."""
