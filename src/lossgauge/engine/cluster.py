@@ -2,208 +2,103 @@
 
 from __future__ import annotations
 
-import platform
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager, nullcontext, suppress
-from importlib.metadata import version
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from typing import Any
 
 import dask
 import distributed
-from dask.utils import parse_timedelta
-from distributed.comm import CommClosedError
+from dask.utils import get_default_shuffle_method, key_split
 
+from lossgauge.engine.connection import Connection, client_at
 from lossgauge.engine.graphs import Graph
+from lossgauge.engine.health import Health
 from lossgauge.engine.progress import Progress
 from lossgauge.engine.scan import Workspace
-from lossgauge.errors import ExecutionError
-
-Result = TypeVar("Result")
+from lossgauge.errors import ExecutionError, LossgaugeError, UsageError
 
 MIB = 1 << 20
-_PACKAGES = ("lossgauge", "numpy", "numba", "pyarrow", "dask", "distributed")
 _CHUNKS_IN_MEMORY = 16  # a worker's thread holds a few, and Dask spills at 60% of its limit
-_POLL_SECONDS = 0.25
 
 
 @contextmanager
 def connected(client: Any) -> Iterator[Cluster]:
     """The cluster of a client, which stays open, or of an address, whose client does not."""
-    if not isinstance(client, str):
-        yield Cluster(client)
-        return
-    timeout = parse_timedelta(dask.config.get("lossgauge.connect-timeout", "10s"))
-    try:
-        own = distributed.Client(client, timeout=timeout, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise ExecutionError(
-            f"Cannot reach a Dask scheduler at {client}: {error}. Check the address, that the"
-            " scheduler is running, and for tls:// the certificates in Dask's configuration."
-        ) from None
-    try:
-        yield Cluster(own)
-    finally:
-        with suppress(OSError):
-            own.close(timeout=timeout)
+    with ExitStack() as stack:
+        if isinstance(client, str):
+            client = stack.enter_context(client_at(client))
+        # Without a default client, Dask would plan an input's shuffle for a single machine.
+        if get_default_shuffle_method() == "disk":
+            stack.enter_context(dask.config.set({"dataframe.shuffle.method": "tasks"}))
+        yield Cluster(Connection(client))
 
 
 class Cluster:
     shared_memory = False
 
-    def __init__(self, client: Any) -> None:
-        self._client = client
-        self._patience = parse_timedelta(dask.config.get("lossgauge.stall-timeout", "120s"))
-        self._checked: set[str] = set()
-        deadline = time.monotonic() + self._patience
-        while not (workers := self._workers()):
-            if time.monotonic() > deadline:
-                raise self._stalled("it has no workers")
-            time.sleep(_POLL_SECONDS)
-        self.threads = sum(worker["nthreads"] for worker in workers.values())
-        self._thread_bytes = min(
-            (worker["memory_limit"] or 1 << 40) // worker["nthreads"] for worker in workers.values()
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._health = connection, Health(connection)
+        workers = self._health.first_workers().values()
+        self.threads: int = sum(worker["nthreads"] for worker in workers)
+        self._thread_bytes: int = min(
+            (worker["memory_limit"] or 1 << 40) // worker["nthreads"] for worker in workers
         )
 
     def chunk_bytes(self, moved_bytes: float) -> int:
-        return int(max(min(128 * MIB, self._thread_bytes // _CHUNKS_IN_MEMORY), 4 * MIB))
+        return chunk_bytes_for(self._thread_bytes)
 
     def workspace(self, moved_bytes: float) -> nullcontext[Workspace]:
         return nullcontext(Workspace())
 
     def run(self, graph: Graph, workspace: Workspace, progress: Progress) -> Sequence[Any]:
-        # Holding a milestone's own future would keep its result on the cluster.
-        ticks = [
-            graph.add("tick", bool, dask.task_spec.TaskRef(key)).key for key in graph.milestones
-        ]
-        futures: list[Any] = []
+        _refuse_disk_shuffle(graph)
+        keys = list(dict.fromkeys([*graph.outputs, *graph.milestones]))
+        futures = self._connection.submit(graph.tasks, keys)
         try:
-            futures = self._ask(
-                lambda: self._client.get(graph.tasks, [*graph.outputs, *ticks], sync=False)
-            )
-            outputs = futures[: len(graph.outputs)]
-            self._wait(outputs, futures[len(outputs) :], progress)
-            self._workers()  # any that joined late must match too
-            return list(self._ask(lambda: self._client.gather(outputs)))
+            results = self._results(graph, dict(zip(keys, futures, strict=True)), progress)
+        except LossgaugeError:
+            raise
         except distributed.KilledWorker as error:
             raise ExecutionError(
-                f"Workers died each time that they ran {error.task}, most likely out of memory."
-                " Give each thread at least 1 GiB."
+                f"Workers died each time that they ran a {key_split(error.task)!r} task, most"
+                " likely out of memory. Give each thread at least 1 GiB."
             ) from None
+        except Exception:
+            self._health.workers()  # a late worker of another version is the better explanation
+            raise
         finally:
-            # Released tasks are forgotten unless another client needs them, as a persisted input is.
+            # Unlike cancelling, this spares what others still need, such as a persisted input.
             for future in futures:
                 future.release()
+        self._health.workers()  # any that joined late must match too
+        return results
 
-    def _wait(self, outputs: Sequence[Any], ticks: Sequence[Any], progress: Progress) -> None:
-        changed = threading.Event()
-        for future in outputs:
-            future.add_done_callback(lambda _: changed.set())
-        alive_at = asked_at = time.monotonic()
-        while True:
-            changed.wait(_POLL_SECONDS)
-            changed.clear()
-            for future in outputs:
-                if future.status in ("error", "cancelled"):
-                    self._ask(future.result)
-            waiting = []
-            for tick in ticks:
-                if tick.status == "finished":
-                    tick.release()
-                    progress.advance()
-                    alive_at = time.monotonic()
-                else:
-                    waiting.append(tick)
-            ticks = waiting
-            if all(future.status == "finished" for future in outputs):
-                return
-            if time.monotonic() - max(alive_at, asked_at) > min(self._patience / 4, 2):
-                asked_at = time.monotonic()
-                if not (trouble := self._trouble()):
-                    alive_at = asked_at
-                elif asked_at - alive_at > self._patience:
-                    raise self._stalled(trouble)
+    def _results(self, graph: Graph, futures: dict[Any, Any], progress: Progress) -> list[Any]:
+        pending, outputs = set(graph.milestones), set(graph.outputs)
 
-    def _trouble(self) -> str:
-        """Why no task is running, for any client; empty if one is."""
-        workers = self._workers()
-        if not workers:
-            return "it has no workers"
-        newest = self._ask(lambda: self._client.run_on_scheduler(time.time))
-        heard = {
-            a for a, worker in workers.items() if newest - worker["last_seen"] < self._patience
-        }
-        running = {address for address in heard if workers[address]["status"] == "running"}
-        processing = self._ask(self._client.processing)
-        if any(processing.get(address) for address in running):
-            return ""
-        if running != heard:
-            return "workers are paused, most likely because their memory or scratch disk is full"
-        return "workers have stopped answering" if heard != set(workers) else "no task is running"
+        def watch() -> None:
+            for key in [key for key in pending if futures[key].status == "finished"]:
+                pending.remove(key)
+                progress.advance()
+                self._health.note_progress()
+                if key not in outputs:
+                    futures[key].release()  # or its result would stay on the cluster
+            self._health.check()
 
-    def _workers(self) -> dict[str, Any]:
-        """The workers, each of which has been compared with this process once."""
-        workers: dict[str, Any] = self._ask(lambda: self._client.scheduler_info(-1))["workers"]
-        if new := sorted(workers.keys() - self._checked):
-            here, probe = _version_probe()(), _version_probe()
-            found = self._ask(lambda: self._client.run(probe, workers=new, on_error="ignore"))
-            for address, there in found.items():
-                if wrong := [name for name in here if here[name] != there[name]]:
-                    both = ", ".join(f"{name} {there[name]} against {here[name]}" for name in wrong)
-                    raise ExecutionError(
-                        f"Worker {address} and this client run different versions: {both}."
-                        " Install the same versions on both."
-                    )
-            self._checked.update(found)
-        return workers
+        self._health.note_progress()
+        wanted = [futures[key] for key in graph.outputs]
+        return self._connection.wait_for(lambda: self._connection.client.gather(wanted), watch)
 
-    def _ask(self, call: Callable[[], Result]) -> Result:
-        """Call the scheduler from a thread of its own, since a frozen one never answers."""
-        answer: Future[Result] = Future()
 
-        def ask() -> None:
-            try:
-                answer.set_result(call())
-            except BaseException as error:
-                answer.set_exception(error)
+def chunk_bytes_for(thread_bytes: int) -> int:
+    """The bytes of records that a task makes or takes, given the memory of a worker's thread."""
+    return max(min(128 * MIB, thread_bytes // _CHUNKS_IN_MEMORY), 4 * MIB)
 
-        threading.Thread(target=ask, daemon=True).start()
-        try:
-            answer.exception(self._patience)
-        except TimeoutError:
-            raise self._stalled("the scheduler or a worker does not answer") from None
-        try:
-            return answer.result()
-        except (CommClosedError, ConnectionError, CancelledError) as error:
-            raise self._lost(error) from None
-        except Exception as error:
-            if self._client.status != "running":
-                raise self._lost(error) from None
-            raise
 
-    def _lost(self, error: BaseException) -> ExecutionError:
-        return ExecutionError(f"The Dask scheduler was lost, or it cancelled the run: {error}")
-
-    def _stalled(self, cause: str) -> ExecutionError:
-        return ExecutionError(
-            f"The cluster has made no progress for {self._patience:g} s: {cause}."
-            " To wait longer, set DASK_LOSSGAUGE__STALL_TIMEOUT, for example to 10min."
+def _refuse_disk_shuffle(graph: Graph) -> None:
+    names = (key[0] if isinstance(key, tuple) else key for key in graph.tasks)
+    if any(str(name).startswith("zpartd-") for name in names):
+        raise UsageError(
+            "The Dask frame is shuffled with the 'disk' method, which loses rows across hosts."
+            " Pass shuffle_method='tasks' or 'p2p' where it is sorted, merged or shuffled."
         )
-
-
-def _version_probe() -> Callable[[], dict[str, str]]:
-    """A nested function pickles by value, so it also runs on a worker without lossgauge."""
-    packages = _PACKAGES
-
-    def versions() -> dict[str, str]:
-        found = {"Python": ".".join(platform.python_version_tuple()[:2])}
-        for package in packages:
-            try:
-                found[package] = version(package)
-            except ImportError:
-                found[package] = "missing"
-        return found
-
-    return versions

@@ -15,14 +15,15 @@ def scheduler_for(client: Any, memory_limit: int | None) -> Iterator[Scheduler]:
     """That of the client or address, else of the active client, else the embedded one."""
     if client is None and "distributed" in sys.modules:
         with suppress(ValueError):
-            client = sys.modules["distributed"].default_client()
+            client = sys.modules["distributed"].Client.current()
     if client is None:
         yield Embedded(memory_limit)
         return
-    if not isinstance(client, str) and not hasattr(client, "gather"):
-        raise UsageError(
-            f"client must be a Dask client or a scheduler's address, not {type(client).__name__}."
-        )
+    if not (client.strip() if isinstance(client, str) else hasattr(client, "gather")):
+        given = "empty text" if isinstance(client, str) else type(client).__name__
+        raise UsageError(f"client must be a Dask client or a scheduler's address, not {given}.")
+    if getattr(client, "asynchronous", False):
+        raise UsageError("The Dask client is asynchronous. Pass its scheduler's address instead.")
     from lossgauge.engine.cluster import connected
 
     with connected(client) as cluster:
