@@ -1,17 +1,28 @@
-"""What `evaluate` returns."""
+"""What `evaluate` returns. Its methods import what draws and writes only when they are called."""
 
 from __future__ import annotations
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
-from lossgauge.errors import UsageError, suggest
+from lossgauge.errors import UsageError
+from lossgauge.render import exports, files
+from lossgauge.render.files import PathLike
+from lossgauge.sources.keys import Key
 from lossgauge.tables import Tables
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from lossgauge.render.plots import Plots
 
 
 class Report(Tables):
-    """The figures of one evaluation, as `pyarrow.Table` attributes."""
+    """The figures of one evaluation, as `pyarrow.Table` attributes.
+
+    Each `plot_` method draws the whole portfolio, or one `level` of a `segment`, for every model or
+    for one `model`. It returns a Matplotlib figure, which pyplot does not know of.
+    """
 
     @property
     def models(self) -> list[str]:
@@ -25,34 +36,109 @@ class Report(Tables):
         `model` is optional where there is one. With a `segment`, no `level` means the rows whose
         key is missing.
         """
-        from lossgauge.sources.keys import Key
+        from lossgauge.render.view import matching
 
         if model is None and len(self.models) > 1:
             raise UsageError(f"Name one of the models: {', '.join(self.models)}.")
-        wanted = {
-            "metric": metric,
-            "model": self.models[0] if model is None else model,
-            "segment": segment,
-            "level": None if level is None else Key("").label(level),
-        }
-        rows = self.metrics
-        for column, text in wanted.items():
-            rows = _matching(rows, column, text)
+        model = self.models[0] if model is None else model
+        rows = matching(
+            self.metrics, metric=metric, model=model, segment=segment, level=_text(level)
+        )
         found: float | None = rows["value"][0].as_py()
         return found
 
+    def write(self, path: PathLike) -> list[Path]:
+        """Write `.html`, `.json`, `.csv` or `.parquet`, by suffix, and return the files written."""
+        file = files.destination(path, exports.SUFFIXES)
+        written = getattr(self, f"to_{file.suffix[1:].lower()}")(file)
+        return written if isinstance(written, list) else [file]
 
-def _matching(table: pa.Table, column: str, text: str | None) -> pa.Table:
-    import pyarrow.compute as pc
+    def to_json(self, path: PathLike | None = None) -> str:
+        """One object with a list of rows for each table. It is also written to `path`, if given."""
+        return _kept(exports.json_text(self), path)
 
-    from lossgauge.sources.arrow import from_texts
+    def to_html(self, path: PathLike | None = None) -> str:
+        """A page that needs no other file or network. It is also written to `path`, if given."""
+        from lossgauge.render.report_page import page
 
-    rows = table.filter(pc.is_in(table[column], from_texts([text])))
-    if not len(rows):
-        known = [each for each in pc.unique(table[column]).to_pylist() if each is not None]
-        listed = ", ".join(known[:20]) + ", ..." * (len(known) > 20)
-        raise UsageError(
-            f"The report has no {column} {text!r}.{suggest(text or '', known)}"
-            f" It has: {listed or 'none'}."
-        )
-    return rows
+        return _kept(page(self), path)
+
+    def to_csv(self, path: PathLike) -> list[Path]:
+        """Write `metrics` to `path`, and each other table with rows beside it, as `name.lift.csv`.
+
+        An earlier file of a table that is now empty is removed. Returns the files written.
+        """
+        return exports.write_csv(self, path)
+
+    def to_parquet(self, path: PathLike) -> list[Path]:
+        """The same files as `to_csv`, in Parquet."""
+        return exports.write_parquet(self, path)
+
+    def plot_lift(
+        self, segment: str | None = None, level: Any = None, *, model: str | None = None
+    ) -> Figure:
+        """Actual against predicted in each bucket, over the bucket's exposure."""
+        return self._plots(segment, level, model).lift()
+
+    def plot_lorenz(
+        self, segment: str | None = None, level: Any = None, *, model: str | None = None
+    ) -> Figure:
+        """The share of losses against the share of exposure, highest predictions first."""
+        return self._plots(segment, level, model).lorenz()
+
+    def plot_double_lift(
+        self, segment: str | None = None, level: Any = None, *, model: str | None = None
+    ) -> Figure:
+        """Actual, model and baseline, in buckets of model over baseline."""
+        return self._plots(segment, level, model).double_lift()
+
+    def plot_loss_ratio(
+        self, segment: str | None = None, level: Any = None, *, model: str | None = None
+    ) -> Figure:
+        """Actual and expected loss ratios, in buckets of expected total over premium."""
+        return self._plots(segment, level, model).loss_ratio()
+
+    def plot_reliability(
+        self, segment: str | None = None, level: Any = None, *, model: str | None = None
+    ) -> Figure:
+        """Actual against predicted, in the blocks of the isotonic fit."""
+        return self._plots(segment, level, model).reliability()
+
+    def plot_actual_to_expected(
+        self, segment: str | None = None, level: Any = None, *, model: str | None = None
+    ) -> Figure:
+        """A/E with its 95% interval, in the 30 largest levels of `segment` (default: the first)."""
+        if segment is None and len(self.totals) > 1:
+            segment = self.totals["segment"][1].as_py()
+        return self._plots(segment, level, model).actual_to_expected()
+
+    def __str__(self) -> str:
+        from lossgauge.render.summary import full_text
+
+        return full_text(self)
+
+    def __repr__(self) -> str:
+        from lossgauge.render.summary import short_text
+
+        return short_text(self)
+
+    def _repr_html_(self) -> str:
+        from lossgauge.render.summary import short_html
+
+        return short_html(self)
+
+    def _plots(self, segment: str | None, level: Any, model: str | None) -> Plots:
+        from lossgauge.render.plots import Plots
+        from lossgauge.render.view import View
+
+        return Plots(View(self), segment, _text(level), model)
+
+
+def _text(level: Any) -> str | None:
+    return None if level is None else Key("").label(level)
+
+
+def _kept(text: str, path: PathLike | None) -> str:
+    if path is not None:
+        files.write_text(path, text)
+    return text

@@ -15,7 +15,7 @@ def check_outputs(outputs: Sequence[str] | None, inputs: Sequence[str]) -> None:
 
 
 def deliver(report: Report, style: str, outputs: Sequence[str] | None) -> None:
-    # Files come first, so that a closed pipe cannot lose them; a full disk still prints the figures.
+    # Files come first, so a closed pipe cannot lose them. A full disk still prints the figures.
     try:
         for output in outputs or ():
             written = ", ".join(map(str, report.write(output)))
