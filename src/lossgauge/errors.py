@@ -25,7 +25,7 @@ class ExecutionError(LossgaugeError, RuntimeError):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest of `known`, with a leading space; empty if none is near."""
+    """A sentence that offers the nearest of `known`, after a space; empty if none is near."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""

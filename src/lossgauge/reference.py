@@ -5,6 +5,7 @@ Sums use `math.fsum` and rankings use Python integers, so nothing is rounded bef
 """
 
 import math
+import operator
 from bisect import bisect_right
 from fractions import Fraction
 from itertools import accumulate, pairwise
@@ -155,7 +156,7 @@ def lift_curve(
     cuts = [Fraction(cut * measure[-1], buckets) for cut in range(1, buckets)]
 
     def sums_at(cut: Fraction) -> list[Fraction]:
-        """Rows, weight, loss and expected before the cut, with its share of the tie that it meets."""
+        """Rows, weight, loss and expected before the cut, with a share of the tie that it meets."""
         whole = math.floor(cut)
         tie = bisect_right(measure, whole) - 1
         into, size = (whole if bucket_by == "rows" else cut) - measure[tie], _step(measure, tie)
@@ -163,10 +164,10 @@ def lift_curve(
             Fraction(each[tie] * size + into * _step(each, tie), size) for each in (rows, *sums)
         ]
 
-    totals = [Fraction(each[-1]) for each in (rows, *sums)]
+    ends = [[Fraction(each[end]) for each in (rows, *sums)] for end in (0, -1)]
     curve = []
-    for bucket, (start, end) in enumerate(pairwise([[0] * 4, *map(sums_at, cuts), totals]), 1):
-        count, mass, loss, expected = (after - before for before, after in zip(start, end))  # noqa: B905
+    for bucket, (start, end) in enumerate(pairwise([ends[0], *map(sums_at, cuts), ends[1]]), 1):
+        count, mass, loss, expected = map(operator.sub, end, start)
         if count:
             mean_y = loss / mass if mass else 0
             curve.append(

@@ -1,6 +1,8 @@
 """Checks of the array functions' arguments, shared so that both modules refuse alike."""
 
 import inspect
+import os
+import traceback
 import warnings
 from collections.abc import Callable
 from numbers import Integral
@@ -51,8 +53,10 @@ def check_bucketing(buckets: int, bucket_by: str, ties: str) -> None:
 
 def warn_degenerate(cause: str) -> None:
     """Warn at the caller's own line, however deep in the package the cause was found."""
-    package, depth = str(Path(__file__).parents[1]), 1
-    frame = inspect.currentframe()
-    while frame and frame.f_code.co_filename.startswith(package):
-        frame, depth = frame.f_back, depth + 1
+    package, frames = (
+        str(Path(__file__).parents[1]) + os.sep,
+        traceback.walk_stack(inspect.currentframe()),
+    )
+    ours = [frame.f_code.co_filename.startswith(package) for frame, _ in frames]
+    depth = len(ours) - ours[::-1].index(True) + 1
     warnings.warn(f"There is no ranking to score: {cause}.", RuntimeWarning, stacklevel=depth)

@@ -1,4 +1,4 @@
-"""The Tweedie unit deviance, in a form that keeps its digits near `y == pred` and powers 1 and 2."""
+"""The Tweedie unit deviance, written to keep its digits near `y == pred` and powers 1 and 2."""
 
 import math
 from numbers import Real

@@ -1,1 +1,1 @@
-"""Dask graphs that add up and rank whatever a `Job` reads from the rows. No metric is named here."""
+"""Dask graphs that add up and rank whatever a `Job` reads from the rows. It names no metric."""

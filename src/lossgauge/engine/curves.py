@@ -131,12 +131,12 @@ class Curve:
 
 
 def thinned(knots: Knots, ledger: Ledger) -> Knots:
-    """The knots that enter a new step of weight or loss. Thinning in pieces first changes nothing."""
+    """The knots that enter a new step of weight or loss, however they were thinned before."""
     keep: Mask = ledger.level_loss_rows[knots.levels] <= MOST_KNOTS
     keep[:1] = True
     for steps in (knots.weight_after * _KNOT_STEPS, knots.loss_after * _KNOT_STEPS, knots.levels):
         keep[1:] |= np.diff(steps.astype(np.int64)) != 0
-    return Knots(*(column[keep] for column in knots))
+    return Knots._make(column[keep] for column in knots)
 
 
 def upper_hulls(points: Sequence[tuple[int, Vertex]]) -> list[tuple[int, Vertex]]:

@@ -101,6 +101,7 @@ def pass_graph(
         return graph
 
     ledgers = graph.add("stitch", _stitch, shared_job, shared_layout, merged, checked, most_bytes)
+    deliveries: Sequence[Sequence[TaskRef]]
     if shared_memory:
         deliveries = [[graph.add("gather", gather, *scans)]] * layout.groups
     else:

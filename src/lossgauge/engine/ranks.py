@@ -120,7 +120,7 @@ def finish(ledger: Ledger, found: Totals) -> Ranks:
         ledger.level_rows,
         totals,
         excess_area,
-        ledger.placed and crossings(ledger, ledger.placed, found),
+        crossings(ledger, ledger.placed, found) if ledger.placed else None,
         found.get("lorenz", [None])[0],
         found.get("knots", [None])[0],
         found.get("hull", []),

@@ -73,7 +73,7 @@ class _Ties:
         loss_rows = np.flatnonzero(losses)
         earliest_first = -(position + tied).astype(np.float64)
         columns = [earliest_first, columns[1], *values]
-        return Ranked(slots[tied] >> 1, tuple(columns), loss_rows, losses[loss_rows])
+        return Ranked(slots[tied] // np.uint32(2), tuple(columns), loss_rows, losses[loss_rows])
 
 
 @dataclass(frozen=True)

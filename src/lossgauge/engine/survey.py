@@ -1,4 +1,4 @@
-"""Choose the splitters of the sort from a sample. They set its speed and memory, never its result."""
+"""Choose the sort's splitters from a sample. They set its speed and memory, never its result."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from lossgauge.sources.base import Part
 
 _POOLED_SIGHTINGS = 3  # a score seen this often is a tie, which is summed in place and never moved
 _MAX_POOLED = 1 << 15
+_RANGE_WORK = 1 << 12, 1 << 17
 
 
 class Sample(NamedTuple):
@@ -80,7 +81,7 @@ def _draw(ranked: Ranked, stands_for: float, stride: float, random: np.random.Ge
 
 
 def is_well_mixed(samples: Sequence[Sample]) -> bool:
-    """Whether each half of each part's sample sits in the middle of them all. Sorted rows do not."""
+    """Whether each half of each part's sample sits in the middle, as sorted rows do not."""
     pooled = np.sort(np.concatenate([sample.keys[::8] for sample in samples]))
     for sample in samples:
         for half in np.array_split(sample.keys[::8], 2):
@@ -114,7 +115,7 @@ class Splitters:
         work = np.add.reduceat(sample.work(), firsts) * ~chosen
         # A range's loss rows should fit in cache, unless that takes too many ranges to scatter to.
         total = work.sum()
-        range_work = min(max(np.clip(total / 1024, 2**12, 2**17), total / 4096), most_work)
+        range_work = min(max(np.clip(total / 1024, *_RANGE_WORK), total / 4096), most_work)
         after = np.cumsum(work)
         before = after - work
         level_start = before[np.searchsorted(levels, levels)]

@@ -51,7 +51,7 @@ def add_all(digits: Integers, low: int, values: Floats, first: int, stop: int) -
     """Add every value to one number. A pass for each place keeps the sums in vector registers."""
     bits = values.view(np.int64)
     for place in range(first, stop):
-        lower = middle = upper = 0
+        lower = middle = upper = np.int64(0)
         for row in range(len(bits)):
             at, one, two, three = _split(bits[row])
             chosen = -np.int64(at == place)

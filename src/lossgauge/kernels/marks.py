@@ -135,7 +135,7 @@ def _close_groups(keys: Integers, offsets: Integers, bounds: Integers) -> tuple[
 def _index(marks: Integers, starts: Integers) -> tuple[Integers, Codes]:
     """Cut each group's keys into equal steps, and note the first mark at or after each step."""
     windows = np.empty((len(starts) - 1, 4), np.int64)
-    size = 0
+    size = np.int64(0)
     for group in range(len(windows)):
         first, bound = starts[group], starts[group + 1] - 1
         low, high = marks[first], marks[max(first, bound - 1)]

@@ -44,7 +44,7 @@ class ExactSums:
 
     @property
     def high(self) -> int:
-        return self.low + self.digits.shape[1]
+        return self.low + int(self.digits.shape[1])
 
     def blank(self, slots: int) -> ExactSums:
         """Zeros over the same places, so that the same terms can be added with `add_known`."""
@@ -157,7 +157,9 @@ class Scaled:
     def in_units(self, exponent: int) -> BigIntegers:
         """The integers for another exponent, rounded down if it is coarser."""
         shift = self.exponent - exponent
-        return self.values << shift if shift >= 0 else self.values >> -shift
+        if shift == 0:
+            return self.values
+        return np.asarray(self.values << shift if shift > 0 else self.values >> -shift)
 
     def __add__(self, other: Scaled) -> Scaled:
         exponent = min(self.exponent, other.exponent)
@@ -181,7 +183,7 @@ class Scaled:
             quotients[defined] = top[defined] / bottom[defined]
         except OverflowError:
             raise DataError(OVERFLOW) from None
-        return quotients + 0.0  # never -0.0
+        return np.add(quotients, 0.0, out=quotients)  # never -0.0
 
     def floats(self) -> Floats:
         return self.over(whole(np.ones(1, np.int64)))

@@ -12,6 +12,7 @@ from lossgauge.arrays import Floats, Mask
 from lossgauge.definitions import catalogue, ratios
 from lossgauge.definitions.row_metrics import RowMetric
 from lossgauge.engine.buckets import BucketSums
+from lossgauge.engine.curves import Knots
 from lossgauge.engine.job import GAIN, LOSS, WEIGHT
 from lossgauge.engine.ranks import Ranks
 from lossgauge.engine.spans import runs_of
@@ -98,14 +99,11 @@ class Figures:
             ):
                 if influence := self.figure(model, name).influence:
                     influences.setdefault(name, {})[model] = influence
-        tables = {}
-        for sort, ranks in self.ranks.items():
-            if ranks.knots is not None:
-                gain, weight = ranks.totals[GAIN], self._ranked_weight(sort)
-                gini = self._excess_area(sort).over(gain * weight)
-                tables[sort] = on.GiniTable.of_knots(
-                    ranks.knots, gini, gain.floats(), weight.floats()
-                )
+        tables = {
+            sort: self._gini_table(sort, ranks.knots)
+            for sort, ranks in self.ranks.items()
+            if ranks.knots is not None
+        }
         return Centres(null_predictions, influences, tables)
 
     @property
@@ -163,6 +161,16 @@ class Figures:
         # The rows that a ranking leaves out come last, at the full height of the curve.
         left_out = self._ranked_weight(sort) - ranks.totals[WEIGHT]
         return ranks.excess_area + left_out * ranks.totals[GAIN]
+
+    def _gini_table(self, sort: Sort, knots: Knots) -> on.GiniTable:
+        totals, weight = self.ranks[sort].totals, self._ranked_weight(sort)
+        ranked_share = totals[WEIGHT].over(weight)[knots.levels]
+        knots = knots._replace(
+            weight_before=knots.weight_before * ranked_share,
+            weight_after=knots.weight_after * ranked_share,
+        )
+        gini = self._excess_area(sort).over(totals[GAIN] * weight)
+        return on.GiniTable.of_knots(knots, gini, totals[GAIN].floats(), weight.floats())
 
     def _gini(self, sort: Sort) -> Figure:
         gain = self.ranks[sort].totals[GAIN]

@@ -51,7 +51,9 @@ class OnRatio:
     scales: Floats
 
     def of(self, rows: Rows, levels: Codes | None, ranked: RankedInfluences) -> Floats:
-        influence = rows.weighted(rows.y) - by_row(self.ratios, levels) * rows.expected(self.model)
+        influence: Floats = rows.weighted(rows.y) - by_row(self.ratios, levels) * rows.expected(
+            self.model
+        )
         influence *= by_row(self.scales, levels)
         return influence
 
@@ -72,7 +74,9 @@ class OnOrderedGini:
     """One over the perfect Gini."""
 
     def of(self, rows: Rows, levels: Codes | None, ranked: RankedInfluences) -> Floats:
-        influence = ranked(self.sort) - by_row(self.ordered, levels) * ranked(Sort(Order.ACTUAL))
+        influence: Floats = ranked(self.sort) - by_row(self.ordered, levels) * ranked(
+            Sort(Order.ACTUAL)
+        )
         influence *= by_row(self.scales, levels)
         return influence
 
@@ -101,7 +105,7 @@ class GiniTable:
         widths = (marks.keys[inner] - marks.keys[inner - 1]).view(np.uint64).astype(np.float64)
 
         def shares(before: Floats, after: Floats) -> tuple[Floats, Floats]:
-            """The share ahead of a row at each slot's mark, and its slope towards the mark before."""
+            """The share ahead of a row at each slot's mark, and its slope to the mark before."""
             ends = np.ones((len(levels), 2))
             ends[real, 0], ends[real, 1] = before, after
             slopes = np.zeros_like(ends)

@@ -30,7 +30,7 @@ class LevelReader:
         of_rows: Integers | None = None,
         only: int | None = None,
     ) -> None:
-        """Add the values, which belong to all rows or to `of_rows`, in every grouping or `only` one."""
+        """Add the values of all rows, or `of_rows`, in every grouping or `only` one."""
         for index, levels in enumerate(rows.levels):
             if only in (None, index):
                 if (index, name) not in self.totals:
@@ -75,7 +75,8 @@ class LevelTotals:
         return (self._index, name) in self._totals
 
     def counts(self, name: Hashable) -> Integers:
-        return np.zeros(self.size, np.int64) + self._totals.get((self._index, name), 0)
+        counts: Integers = self._totals.get((self._index, name), np.zeros(self.size, np.int64))
+        return counts
 
     def sums(self, name: Hashable) -> Floats:
         sums: ExactSums = self._totals.get((self._index, name), ExactSums.zeros(self.size))

@@ -70,7 +70,7 @@ class _Bound:
 
 
 class Screen:
-    """Turns one part's batches into valid rows. A row counts under the first rule that it breaks."""
+    """Turns one part's batches into valid rows. A row counts under the first rule it breaks."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -85,7 +85,9 @@ class Screen:
 
     def rows(self, batch: Batch, totals: Totals) -> Rows | None:
         """The valid rows, if any. The others are added to `totals`."""
-        rows = Rows(self._plan, batch.numbers, [c and c.codes(batch) for c in self._coders])
+        rows = Rows(
+            self._plan, batch.numbers, [c.codes(batch) if c else None for c in self._coders]
+        )
         rules, positions = enumerate(self._rules), None
         while not self._all_valid(rows):
             verdicts = ((number, rule.rejects(rows)) for number, rule in rules)

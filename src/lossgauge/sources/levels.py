@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -123,7 +123,7 @@ def _label_numbers(key: Key, chunk: pa.Array, labels: _Numbering) -> Codes:
         return _dictionary_numbers(key, chunk.indices, chunk.dictionary, labels, key.coarsen)
     chunk = key.coarsen(arrow.decoded(chunk))
     if pa.types.is_signed_integer(chunk.type) and len(chunk) and not chunk.null_count:
-        values = np.from_dlpack(chunk)
+        values = _integers(chunk)
         low = int(values.min()) // _WINDOW_STEP * _WINDOW_STEP
         size = (int(values.max()) - low) // _WINDOW_STEP * _WINDOW_STEP + _WINDOW_STEP
         if size <= _LARGEST_TABLE:
@@ -133,10 +133,7 @@ def _label_numbers(key: Key, chunk: pa.Array, labels: _Numbering) -> Codes:
                 (low, size),
                 lambda new: [(key.label(low + index),) for index in new.tolist()],
             )
-    try:
-        encoded = pc.dictionary_encode(chunk)
-    except pa.ArrowNotImplementedError:
-        raise UsageError(f"Cannot segment by {key.column!r}, which holds {chunk.type}.") from None
+    encoded = pc.dictionary_encode(chunk)
     return _dictionary_numbers(key, encoded.indices, encoded.dictionary, labels, lambda done: done)
 
 
@@ -155,11 +152,16 @@ def _dictionary_numbers(
         texts = [None if each is None else key.label(narrow(each)) for each in values.to_pylist()]
         return [(text,) for text in texts + [None] * (len(new) - len(texts))]
 
+    indexes: Indexes
     if indices.null_count:
         indexes = np.nan_to_num(arrow.to_floats(indices), nan=null).astype(np.int64)
     else:
-        indexes = np.from_dlpack(indices)
+        indexes = _integers(indices)
     return labels.look_up(indexes, null + 1, _Values(dictionary), levels_at)
+
+
+def _integers(array: pa.Array) -> Indexes:
+    return cast("Indexes", np.from_dlpack(array))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,58 @@
+"""How much the engine reads and moves."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import lossgauge
+from lossgauge.engine import graphs, session
+from portfolios import FREQUENCY, arrays, book, write_split
+
+
+def test_models_metrics_and_segments_share_the_scans(engine):
+    data = book(1, 3000)
+    lossgauge.evaluate(data, predicted=["glm", "gbm"], **FREQUENCY | {"metrics": ["ordered_gini"]})
+    assert engine.passes == 1
+    lossgauge.evaluate(
+        data, predicted=["glm", "gbm"], baseline="glm", by=["region", "age"], **FREQUENCY
+    )
+    assert engine.passes == 1 + 3  # the levels, the figures, and their spread
+
+
+@pytest.mark.parametrize(("scores", "most"), [("tariff", 0.01), ("one giant tie", 0.21)])
+def test_ties_are_pooled_and_not_moved(monkeypatch, scores, most):
+    moved, finish = [], session.finish
+    monkeypatch.setattr(
+        session,
+        "finish",
+        lambda ledger, found: moved.append(found["rows"]) or finish(ledger, found),
+    )
+    lossgauge.metrics.concentration_gini(*arrays(2, 400_000, scores))
+    assert len(moved) == 1
+    assert moved[0] < most * 400_000
+
+
+def test_a_misleading_sample_is_taken_again(tmp_path, monkeypatch):
+    """The head of each file looks the same, and is unlike the rest of it."""
+    y, pred, _ = arrays(3, 600_000)
+    pred[np.arange(600_000) % 150_000 < 20_000] += 100
+    folder = write_split(pa.table({"y": y, "pred": pred}), tmp_path, range(0, 600_001, 150_000))
+    surveys, survey_graph = [], graphs.survey_graph
+    monkeypatch.setattr(
+        graphs, "survey_graph", lambda *a: surveys.append(a[-1]) or survey_graph(*a)
+    )
+    report = lossgauge.evaluate(
+        folder, actual="y", predicted="pred", metrics=["concentration_gini"], memory_limit="8MiB"
+    )
+    assert surveys == [False, True]
+    assert report.value("concentration_gini") == lossgauge.reference.concentration_gini(y, pred)
+
+
+def test_an_input_that_differs_between_passes_is_refused():
+    import dask.array as da
+
+    fickle = da.ones(1000, chunks=500).map_blocks(
+        lambda block: np.random.default_rng().random(len(block)), dtype=float
+    )
+    with pytest.raises(lossgauge.DataError, match="different rows"):
+        lossgauge.metrics.d2_tweedie_score(fickle, da.ones(1000, chunks=500))
