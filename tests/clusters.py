@@ -13,6 +13,7 @@ from pathlib import Path
 import distributed
 
 LOOPBACK = "127.0.0.1"
+PYTHON = (sys.executable,)
 
 
 def wait_until(condition, seconds=90):
@@ -59,10 +60,10 @@ class Processes:
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
-    def start_scheduler(self, *flags, host=LOOPBACK, prefix=(), env=None):
+    def start_scheduler(self, *flags, host=LOOPBACK, python=PYTHON, env=None):
         file = self.folder / "scheduler.json"
         flags = ["--port", "0", "--scheduler-file", file, *flags]
-        self.scheduler = self.start([*prefix, *_dask("scheduler", host), *flags], env)
+        self.scheduler = self.start([*python, *_dask("scheduler", host), *flags], env)
 
         def address():
             assert self.scheduler.poll() is None, self.scheduler.log.read_text()
@@ -72,10 +73,10 @@ class Processes:
         self.address = wait_until(address)
 
     def start_worker(
-        self, *flags, threads=1, memory_limit="2GiB", host=LOOPBACK, prefix=(), env=None
+        self, *flags, threads=1, memory_limit="2GiB", host=LOOPBACK, python=PYTHON, env=None
     ):
         flags = ["--nthreads", str(threads), "--memory-limit", str(memory_limit), *flags]
-        return self.start([*prefix, *_dask("worker", host), self.address, *flags], env)
+        return self.start([*python, *_dask("worker", host), self.address, *flags], env)
 
     def client(self, **options):
         return distributed.Client(self.address, set_as_default=False, **options)
@@ -84,7 +85,7 @@ class Processes:
 def _dask(role, host):
     # Without an address of its own, the HTTP server listens on every interface.
     listeners = ["--host", host, "--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard"]
-    return [sys.executable, "-m", "dask", role, *listeners]
+    return ["-m", "dask", role, *listeners]
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
@@ -28,7 +29,7 @@ def connected(client: Any) -> Iterator[Cluster]:
         if isinstance(client, str):
             client = stack.enter_context(client_at(client))
         # Without a default client, Dask would plan an input's shuffle for a single machine.
-        if get_default_shuffle_method() == "disk":
+        if "dask.dataframe" in sys.modules and get_default_shuffle_method() == "disk":
             stack.enter_context(dask.config.set({"dataframe.shuffle.method": "tasks"}))
         yield Cluster(Connection(client))
 
@@ -58,13 +59,13 @@ class Cluster:
             results = self._results(graph, dict(zip(keys, futures, strict=True)), progress)
         except LossgaugeError:
             raise
-        except distributed.KilledWorker as error:
-            raise ExecutionError(
-                f"Workers died each time that they ran a {key_split(error.task)!r} task, most"
-                " likely out of memory. Give each thread at least 1 GiB."
-            ) from None
-        except Exception:
+        except Exception as error:
             self._health.workers()  # a late worker of another version is the better explanation
+            if isinstance(error, distributed.KilledWorker):
+                raise ExecutionError(
+                    f"Workers died each time that they ran a {key_split(error.task)!r} task, most"
+                    " likely out of memory. Give each thread at least 1 GiB."
+                ) from None
             raise
         finally:
             # Unlike cancelling, this spares what others still need, such as a persisted input.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import logging
 import threading
 import time
 import warnings
@@ -100,7 +102,21 @@ def client_at(address: str) -> Iterator[Any]:
     try:
         yield client
     finally:
+        _close(client)
+
+
+def _close(client: Any) -> None:
+    """Closing cancels any attempt to reconnect, which Dask would log with a long traceback."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return not isinstance(record.msg, asyncio.CancelledError)
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_news)
+    try:
         wait([_in_background(client.close)], _CLOSE_SECONDS)
+    finally:
+        logger.removeFilter(is_news)
 
 
 def _in_background(call: Callable[[], Result]) -> Future[Result]:

@@ -1,0 +1,79 @@
+"""The graphs of inputs too large to run here. Only their samples exist."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from dask.utils import key_split, parse_bytes
+
+from cluster.portfolios import bits
+from lossgauge.engine.cluster import chunk_bytes_for
+from lossgauge.engine.embedded import Embedded
+from lossgauge.sources.base import Batch, Partitioning
+
+
+@dataclass
+class Imagined:
+    """A source of so many rows, and each of its parts."""
+
+    estimated_rows: int
+    seed: int = 0
+    column_names = ("claims", "rate", "exposure")
+
+    def partition(self, columns, part_rows, max_slices):
+        count = -(-self.estimated_rows // part_rows)
+        return Partitioning([Imagined(part_rows, seed) for seed in range(count)])
+
+    def sample(self, columns, whole):
+        random, rows = np.random.default_rng(self.seed), 20_000
+        rate = random.gamma(2, 0.025, rows)
+        numbers = {"claims": 1.0 * random.poisson(rate), "rate": rate, "exposure": np.ones(rows)}
+        yield Batch(rows, numbers, {}, [(0, "imagined")]), self.estimated_rows / rows
+
+
+class Built(Exception):
+    """Carries the graph out of the evaluation."""
+
+
+class Planner(Embedded):
+    """Plans as a cluster does, samples here, and stops at the graph that would read every row."""
+
+    shared_memory = False
+
+    def __init__(self, thread_bytes):
+        super().__init__(None)
+        self.threads, self.thread_bytes = 8, thread_bytes
+
+    def chunk_bytes(self, moved_bytes):
+        return chunk_bytes_for(self.thread_bytes)
+
+    def run(self, graph, workspace, progress):
+        if any(key_split(key) == "scan" for key in graph.tasks):
+            raise Built(graph)
+        return super().run(graph, workspace, progress)
+
+
+@pytest.mark.parametrize(
+    ("rows", "memory", "most_tasks"),
+    [
+        (10**8, "2 GiB", 500),
+        (10**9, "2 GiB", 5_000),
+        (10**10, "2 GiB", 60_000),
+        (10**10, "1 GiB", 130_000),
+    ],
+)
+def test_tasks_grow_little_faster_than_rows(monkeypatch, rows, memory, most_tasks):
+    planner = nullcontext(Planner(parse_bytes(memory)))
+    monkeypatch.setattr("lossgauge.evaluation.open_source", lambda *_: Imagined(rows))
+    monkeypatch.setattr("lossgauge.scoring.run.scheduler_for", lambda *_: planner)
+    with pytest.raises(Built) as built:
+        bits(None, intervals=False)
+    tasks = built.value.args[0].tasks
+    names = [key_split(key) for key in tasks]
+    stages = len({name for name in names if name.startswith("split")})
+    scans, ranks = names.count("scan"), names.count("rank")
+    print(f"{rows:,} rows, {memory}: {scans=}, {ranks=}, {stages=}, {len(tasks):,} tasks")
+    assert ranks * chunk_bytes_for(parse_bytes(memory)) >= 0.8 * 16 * rows
+    assert len(tasks) < most_tasks
+    assert max(len(task.dependencies) for task in tasks.values()) < 64
