@@ -107,7 +107,7 @@ class Report(Tables):
     def plot_actual_to_expected(
         self, segment: str | None = None, level: Any = None, *, model: str | None = None
     ) -> Figure:
-        """A/E with its 95% interval, in the 30 largest levels of `segment` (default: the first)."""
+        """A/E with its 95% interval, in the 40 largest levels of `segment` (default: the first)."""
         if segment is None and len(self.totals) > 1:
             segment = self.totals["segment"][1].as_py()
         return self._plots(segment, level, model).actual_to_expected()

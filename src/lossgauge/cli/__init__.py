@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from lossgauge.cli import demo, evaluate
+from lossgauge.cli import backtest, demo, evaluate
 from lossgauge.errors import LossgaugeError, UsageError
 from lossgauge.render.text import printable
 from lossgauge.version import __version__
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(evaluate.evaluate)
 app.command()(demo.demo)
+app.add_typer(backtest.app, name="backtest")
 
 
 def _show_version(asked: bool) -> None:

@@ -1,5 +1,6 @@
 """`lossgauge evaluate`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
@@ -7,6 +8,8 @@ from typer import Argument, Option
 
 from lossgauge.cli import flags
 from lossgauge.errors import UsageError
+
+_ARGUMENT = re.compile(r"(?<!\S)(predicted_as|memory_limit)\b")
 
 
 def _column(meaning: str) -> Any:
@@ -94,7 +97,12 @@ def evaluate(
     check_outputs(outputs, paths)
     options["storage_options"] = storage = flags.storage_options_of(storage_options)
     options["predicted"] = _models(predicted, paths, storage)
-    deliver(evaluation.evaluate(paths, client=scheduler, **options), style, outputs)
+    try:
+        report = evaluation.evaluate(paths, client=scheduler, **options)
+    except UsageError as error:
+        as_flags = _ARGUMENT.sub(lambda name: "--" + name[0].replace("_", "-"), str(error))
+        raise UsageError(as_flags) from None
+    deliver(report, style, outputs)
 
 
 def _models(

@@ -9,6 +9,7 @@ import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from lossgauge.render.text import printable
 
@@ -18,7 +19,8 @@ PALE = "#dde2e7"
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Text properties under which `$x$` stays as it is."""
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito
+# Six of Okabe and Ito's, then two of Tol's.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255")
 _MARKERS = "s^Dv<>P"
 
 
@@ -37,7 +39,8 @@ def model_style(index: int) -> dict[str, Any]:
 
 
 def new_chart(width: float = 7.0, height: float = 3.8) -> Chart:
-    return Chart(figsize=(width, height), layout="constrained", facecolor="white")
+    layout = ConstrainedLayoutEngine(wspace=0.05, hspace=0.05)
+    return Chart(figsize=(width, height), layout=layout, facecolor="white")
 
 
 def label(axes: Axes, title: str, x: str, y: str) -> None:
@@ -53,7 +56,8 @@ def label(axes: Axes, title: str, x: str, y: str) -> None:
 def legend(chart: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     """One legend under the chart, from artists and their names."""
     names = [printable(name) for _, name in entries]
-    fitting = int(chart.get_figwidth() * 13) // (max(map(len, names)) + 7)
+    widths, room = [len(name) + 8 for name in names], int(chart.get_figwidth() * 14)
+    fitting = len(names) if sum(widths) <= room else room // max(widths)
     drawn = chart.legend(
         [artist for artist, _ in entries],
         names,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from lossgauge.arrays import Floats
 from lossgauge.definitions.catalogue import ACTUAL_TO_EXPECTED
@@ -22,10 +22,10 @@ from lossgauge.render.view import Z_95, Row, View, is_thin, keyed, level_name, m
 Lines = dict[str, tuple[str, dict[str, Any]]]
 """The name and style of each column to draw."""
 
-MOST_LEVELS = 30
+MOST_LEVELS = 40
 _MOST_MARKERS = 40
-_WIDTH = 8.6
-_THIN_TAIL = 0.005
+_WIDTH = 9.6
+_PLAIN_NUMBER = "{x:,.10g}"
 _NEEDS = {
     "lift": "a target, or lift_curve among the metrics",
     "lorenz": "a target, or a Gini among the metrics",
@@ -106,25 +106,35 @@ class Plots:
     def reliability(self) -> Chart:
         fits = self._by_model("reliability")
         chart, panels = _panels(len(fits), sharex=True)
-        unit = _short(self.view.rate_name, 44)
+        unit = _short(self.view.rate_name, 36)
+        blocks = [row for rows in fits.values() for row in rows if row["weight"]]
+        predicted, actual = _column(blocks, "mean_pred"), _column(blocks, "mean_y")
+        # A few extreme blocks would squeeze the rest of a book into a corner of linear axes.
+        logarithmic = bool(blocks and 0 < 10 * predicted.min() < predicted.max())
+        logarithmic &= bool((actual > 0).any())
         for axes, (model, rows) in zip(panels, fits.items(), strict=True):
-            weight = _column(rows, "weight")
-            share = weight / (weight.sum() or 1)
-            shown = np.cumsum(share) > _THIN_TAIL
-            points = _column(rows, "mean_pred")[shown], _column(rows, "mean_y")[shown]
-            style: dict[str, Any] = self._style(model)
+            total = sum(row["weight"] for row in rows) or 1
+            shown = [row for row in rows if not logarithmic or (row["mean_y"] or 0) > 0]
+            points = _column(shown, "mean_pred"), _column(shown, "mean_y")
+            style, shares = self._style(model), _column(shown, "weight") / total
             axes.plot(*points, color=style["color"], linewidth=1)
-            axes.scatter(*points, s=4 + 400 * np.minimum(share[shown], 0.4), alpha=0.7, **style)
-            canvas.label(
-                axes, self._titled(f"Reliability: {_short(model)}"), f"Predicted: {unit}", unit
-            )
+            axes.scatter(*points, s=4 + 400 * np.minimum(shares, 0.4), alpha=0.7, **style)
+            title = self._titled(f"Reliability: {_short(model)}")
+            canvas.label(axes, title, f"Predicted {unit}", f"Actual {unit}")
+            if blocks:
+                axes.plot(*[[predicted.min(), predicted.max()]] * 2, color=GREY, linestyle=":")
             _mark_if_empty(axes, rows, "mean_y")
-        for axes in panels:
-            corner = min(axes.get_xlim()[1], axes.get_ylim()[1])
-            diagonal = axes.axline((corner, corner), slope=1, color=GREY, linestyle=":")
-        blocks = Line2D([], [], color=GREY, marker="s", linewidth=1)
-        meaning = f"Actual, sized by {_short(self.view.weight_name)}; top 0.5% not shown"
-        canvas.legend(chart, [(blocks, meaning), (diagonal, "Actual = predicted")])
+        if logarithmic:
+            panels[0].set(xscale="log", yscale="log")
+            steps = (1, 2, 5) if predicted.max() < 300 * predicted.min() else (1,)
+            for axis in (panels[0].xaxis, panels[0].yaxis):
+                axis.set_major_locator(LogLocator(subs=steps))
+                axis.set_major_formatter(_PLAIN_NUMBER)
+                axis.set_minor_locator(NullLocator())
+        meaning = f"Blocks, sized by {_short(self.view.weight_name)}"
+        meaning += ", if they have losses" * (logarithmic and bool((actual <= 0).any()))
+        keys = Line2D([], [], color=GREY, marker="s"), Line2D([], [], color=GREY, linestyle=":")
+        canvas.legend(chart, list(zip(keys, (meaning, "Actual = predicted"), strict=True)))
         return chart
 
     def actual_to_expected(self) -> Chart:
@@ -242,7 +252,7 @@ class Plots:
 def _panels(count: int, sharex: bool = False) -> tuple[Chart, list[Axes]]:
     """Two across, on one vertical scale."""
     across, down = min(count, 2), (count + 1) // 2
-    chart = canvas.new_chart(_WIDTH if across > 1 else 6.2, 0.5 + 3.1 * down)
+    chart = canvas.new_chart(_WIDTH if across > 1 else 7.2, 0.5 + 3.1 * down)
     panels = list(chart.subplots(down, across, sharex=sharex, sharey=True, squeeze=False).flat)
     for axes in panels:
         axes.tick_params(labelleft=True, labelbottom=True)
@@ -260,7 +270,7 @@ def _size_bars(axes: Axes, numbers: Floats, sizes: Floats, tallest: float, name:
     behind.set_ylim(0, 2.5 * (tallest or 1))
     behind.set_ylabel(name, fontsize=9, color=GREY, **AS_TEXT)
     if tallest >= 10:
-        behind.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+        behind.yaxis.set_major_formatter(_PLAIN_NUMBER)
     behind.tick_params(labelsize=8, colors=GREY)
     behind.spines[:].set_visible(False)
     axes.set_zorder(behind.get_zorder() + 1)

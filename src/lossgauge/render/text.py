@@ -20,9 +20,10 @@ def figure(value: float | None, digits: int = 6, sign: str = "") -> str:
         return UNDEFINED
     if value == 0:
         return "0"
-    if 10 ** (digits - 1) <= abs(value) < 1e15:
-        return f"{value:{sign},.0f}"
-    return f"{value:{sign}#,.{digits}g}".removesuffix(".")
+    scientific = f"{value:{sign}.{digits - 1}e}"
+    if not 1e-7 <= abs(value) < 1e15:
+        return scientific
+    return f"{value:{sign},.{max(digits - 1 - int(scientific.partition('e')[2]), 0)}f}"
 
 
 def amount(value: float | None) -> str:

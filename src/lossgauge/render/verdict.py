@@ -50,15 +50,23 @@ def segment_findings(view: View, segment: str) -> Iterator[str]:
             if any(row["stderr"] is not None for row in rows):
                 gaps = [(row, _badness(lead, row["difference"] or 0)) for row in rows]
                 better, worse = _beyond_chance(gaps, len(view.challengers))
+                pair = f"{_noun(view, lead)}, {model} and {view.options['baseline']}"
                 yield (
                     f"On {_noun(view, lead)}, {model} is better than {view.options['baseline']}"
-                    f" beyond chance in {better}, and worse in {worse}."
+                    f" beyond chance in {better or 'no level'}, and worse in {worse or 'none'}."
+                    if better or worse
+                    else f"On {pair} differ beyond chance in no level."
                 )
     for model in view.models if ratios else ():
         rows = [ratios[level, model] for level in tested]
         gaps = [(row, row["value"] - 1) for row in rows if row["value"] is not None]
         over, under = _beyond_chance(gaps, len(view.models))
-        yield f"{model} predicts too little beyond chance in {under}, and too much in {over}."
+        misses = [f"too little in {under}"] * bool(under) + [f"too much in {over}"] * bool(over)
+        yield (
+            f"Beyond chance, {model} predicts {', and '.join(misses)}."
+            if misses
+            else f"The A/E of {model} is within chance of 1 in every level tested."
+        )
 
 
 def _beyond_chance(gaps: list[tuple[Row, float]], models: int) -> tuple[str, str]:
@@ -70,7 +78,7 @@ def _beyond_chance(gaps: list[tuple[Row, float]], models: int) -> tuple[str, str
         names = [level_name(row["level"]) for row, gap in clear if gap * sign > 0]
         if len(names) == len(gaps) > 1:
             return f"all {len(names):,} levels tested"
-        return f"{text.counted(len(names), 'level')} ({text.listed(names)})" if names else "none"
+        return f"{text.counted(len(names), 'level')} ({text.listed(names)})" if names else ""
 
     return named(-1), named(1)
 
@@ -109,13 +117,13 @@ def _contest(view: View, ranked: list[str], lead: str) -> Iterator[str]:
         yield f"{figures} Whether the gap is beyond chance was not tested: {evidence}."
     elif clear:
         yield f"{best} is better than {rival}: its {noun} is {gap} {side}, which is beyond chance."
-        yield f"{figures} The gap has {evidence}."
+        yield f"{figures} The difference has {evidence}."
     else:
         yield (
             f"Neither {best} nor {rival} is clearly better: the {noun} of {best} is {gap} {side},"
             " which chance could explain."
         )
-        yield f"{figures} The gap has {evidence}."
+        yield f"{figures} The difference has {evidence}."
     if len(ranked) > 2:
         untested = f" {best} was not tested against {ranked[1]}." * (rival != ranked[1])
         yield f"From best to worst on {noun}: {text.listed(ranked, 12)}.{untested}"
@@ -149,7 +157,7 @@ def _test(view: View, one: str, other: str, metric: str) -> tuple[bool | None, s
     if row["p_value"] is None:
         return None, "this figure has no standard error"
     if _is_thin(view):
-        return None, "there is too little experience"
+        return None, "the losses are too few or too volatile"
     tests = len(view.challengers)
     p_value = min(row["p_value"] * tests, 1)
     difference = row["difference"] * (-1 if one == baseline else 1)
@@ -169,20 +177,22 @@ def _balance(view: View, models: list[str]) -> Iterator[str]:
     ]
     if not ratios:
         return
-    sentences = [f"Actual over expected is {text.listed(ratios)}."]
-    for model in () if _is_thin(view) else models:
-        row = view.overall[model, ACTUAL_TO_EXPECTED]
-        if row["stderr"] and abs(row["value"] - 1) > Z_95 * row["stderr"]:
-            sentences.append(
-                f"In total {model} predicts too {'little' if row['value'] > 1 else 'much'},"
-                " by more than chance explains."
-            )
-    yield " ".join(sentences)
+    rows = [] if _is_thin(view) else [view.overall[model, ACTUAL_TO_EXPECTED] for model in models]
+    misses = [
+        f"{text.percent(abs(row['value'] - 1))} {'above' if row['value'] > 1 else 'below'}"
+        f" what {row['model']} predicts"
+        for row in rows
+        if row["stderr"] and abs(row["value"] - 1) > Z_95 * row["stderr"]
+    ]
+    beyond = f" Beyond chance, the actual total is {text.listed(misses)}." * bool(misses)
+    yield f"Actual over expected is {text.listed(ratios)}.{beyond}"
 
 
 def _caveats(view: View) -> Iterator[str]:
     if view.options["intervals"] and _is_thin(view):
-        yield "With so little experience, or so few claims dominating it, intervals are unreliable."
+        yield "With losses this few or this volatile, the intervals are unreliable."
+    if filters := view.tables.settings["data"]["where"]:
+        yield f"This covers only the rows where {' and '.join(filters)}."
     if excluded := sum(view.tables.excluded["rows"].to_pylist()):
         share = text.percent(excluded / (excluded + view.total["rows"]))
         yield f"Left out: {text.counted(excluded, 'row')}, {share} of those read."

@@ -127,7 +127,7 @@ class View:
 
     @property
     def weight_name(self) -> str:
-        return str(self.options["exposure"] or self.options["weight"] or "rows")
+        return str(self.options["exposure"] or self.options["weight"] or "weight")
 
     @property
     def actual_name(self) -> str:
