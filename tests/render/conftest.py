@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+import lossgauge
+
+
+@pytest.fixture(scope="session")
+def book():
+    random, rows = np.random.default_rng(5), 30_000
+    risk = random.lognormal(-1.5, 0.7, rows)
+    exposure = random.uniform(0.2, 1, rows)
+    zone = random.integers(6, size=rows)
+    return {
+        "claims": random.poisson(risk * exposure),
+        "none": np.zeros(rows),
+        "exposure": exposure,
+        "good": risk,
+        "near": risk * random.lognormal(0, 0.002, rows),
+        "poor": (risk * random.lognormal(0, 0.7, rows)) ** 0.3 * 0.43,
+        "halved": risk / 3,
+        "patchy": risk * np.where(zone == 0, 0.4, 1),
+        "premium": exposure * 0.4,
+        "zone": np.array(["<b>x</b>", "$\\oops$", "=1+1", "-5", "東京", None], object)[zone],
+        "postcode": random.integers(1000, size=rows),
+    }
+
+
+@pytest.fixture(scope="session")
+def score(book):
+    def evaluate(predicted, **options):
+        rates = {"actual": "claims", "exposure": "exposure", "predicted_as": "rate"}
+        options = rates | {"target": "frequency", "progress": False} | options
+        return lossgauge.evaluate(book, predicted=predicted, **options)
+
+    return evaluate
+
+
+@pytest.fixture(scope="session")
+def report(score):
+    """Every table, with names that a page, a plot or a spreadsheet might read as code."""
+    models = {"_old $\\oops$": "poor", "<b>new</b>": "good"}
+    return score(models, baseline="_old $\\oops$", by="zone", premium="premium", cap=3)

@@ -1,0 +1,83 @@
+import csv
+import json
+import os
+
+import pyarrow.parquet as pq
+import pytest
+
+from lossgauge import UsageError
+from lossgauge.render import text
+
+
+def test_parquet_holds_every_table_and_leaves_no_stale_one(report, score, tmp_path):
+    report.write(tmp_path / "r.parquet")
+    assert pq.read_table(tmp_path / "r.parquet") == report.metrics
+    assert pq.read_table(tmp_path / "r.double_lift.parquet") == report.double_lift
+    (tmp_path / "r.mine.parquet").touch()
+    score("good", metrics="mean_absolute_error").write(tmp_path / "r.parquet")
+    assert sorted(os.listdir(tmp_path)) == ["r.mine.parquet", "r.parquet", "r.totals.parquet"]
+
+
+def test_csv_keeps_text_as_text_and_numbers_exact(report, tmp_path):
+    report.to_csv(tmp_path / "r.csv")
+    with open(tmp_path / "r.comparisons.csv", encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert {"'=1+1", "-5", "東京", ""} <= {row["level"] for row in rows}
+    differences = report.comparisons["difference"].to_pylist()
+    assert min(differences) < 0
+    assert [float(row["difference"]) for row in rows] == differences
+
+
+def test_json_has_null_for_undefined(score):
+    printed = json.loads(score("good", actual="none").to_json(), parse_constant=pytest.fail)
+    assert None in [row["value"] for row in printed["metrics"]]
+    assert all(isinstance(row, dict) for rows in printed.values() for row in rows)
+
+
+def test_failed_write_changes_nothing(report, tmp_path, monkeypatch):
+    (tmp_path / "r.parquet").write_text("earlier")
+    write = pq.write_table
+
+    def until_the_disk_fills(table, path):
+        write(table, path)
+        if "bucket" in table.column_names:
+            raise OSError("No space left on device")
+
+    monkeypatch.setattr(pq, "write_table", until_the_disk_fills)
+    with pytest.raises(OSError, match="No space"):
+        report.write(tmp_path / "r.parquet")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_permissions_are_normal_or_kept(report, tmp_path):
+    (tmp_path / "normal").touch()
+    (file,) = report.write(tmp_path / "r.json")
+    assert file.stat().st_mode == (tmp_path / "normal").stat().st_mode
+    file.chmod(0o600)
+    report.write(file)
+    assert file.stat().st_mode & 0o777 == 0o600
+    with pytest.raises(UsageError, match="must end in"):
+        report.write(tmp_path / "r.txt")
+
+
+def test_many_levels_are_cut_with_a_pointer(score):
+    report = score("good", by="postcode")
+    assert "the 50 largest of 1,000 levels" in str(report)
+    assert "--output" in str(report)
+    assert len(repr(report).splitlines()) < 25
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        (0.0963, "0.0963000"),
+        (0.99999999, "1.00000"),
+        (-5.9e-5, "-0.0000590000"),
+        (30229.524, "30,229.5"),
+        (59909216.6, "59,909,217"),
+        (1.5e-12, "1.50000e-12"),
+        (None, "n/a"),
+    ],
+)
+def test_figures_have_six_digits(value, shown):
+    assert text.figure(value) == shown
