@@ -27,7 +27,7 @@ events = []
 watched = ("socket.bind", "socket.connect", "os.fork", "os.posix_spawn", "subprocess.Popen")
 sys.addaudithook(lambda event, _: event in watched and events.append(event))
 from cluster.portfolios import bits
-result = bits(sys.argv[1], memory_limit=sys.argv[2])
+result = bits(sys.argv[1], memory_limit=sys.argv[2], intervals=False)
 status = dict(line.split(":", 1) for line in open("/proc/self/status"))
 print(json.dumps([result, int(status["VmHWM"].split()[0]) * 1024, events]))
 """
@@ -72,13 +72,13 @@ def after_each_run(monkeypatch, action):
 def test_a_script_scores_one_huge_row_group_within_its_limit(tmp_path):
     rows, limit = 20_000_000, 400 * MIB
     folder = write(portfolio(rows), tmp_path / "data", 1, row_group_size=rows, compression=None)
-    expected = bits(folder, memory_limit="8GiB")
+    expected = bits(folder, memory_limit="8GiB", intervals=False)
     (script := tmp_path / "script.py").write_text(UNGUARDED_SCRIPT)
     command = [sys.executable, script, folder, str(limit)]
     result, peak, events = json.loads(subprocess.check_output(command, env=os.environ | ENV))
     (folder / "part-0.parquet").unlink()
     assert result == expected
-    assert peak < 1.25 * limit  # the records alone are 320 MB, beside 250 MB of libraries
+    assert peak < 1.25 * limit  # with nothing spilled it is over 600 MiB
     assert events == []
 
 

@@ -5,13 +5,15 @@ import signal
 import socket
 import sys
 import sysconfig
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import dask
 import pytest
 
-from cluster.faults import ENV, arm, outcome, start_script
+from cluster.faults import ENV, arm, outcome, start_script, task_keys
 from cluster.portfolios import bits
 from clusters import LOOPBACK, Processes, wait_until
 from lossgauge import ExecutionError
@@ -23,6 +25,11 @@ def processes():
         settings = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
         started.start_scheduler("--preload", "lossgauge.scoring.run", env=settings)
         yield started
+
+
+def install_metadata(site, name, version):
+    (folder := site / f"{name}-{version}.dist-info").mkdir()
+    (folder / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
 
 
 def test_a_scheduler_that_refuses_or_never_answers(folder):
@@ -63,8 +70,7 @@ def test_no_workers_and_then_one_of_other_versions(processes, folder, tmp_path):
     for package in Path(sysconfig.get_path("purelib")).iterdir():
         if not package.name.startswith(("lossgauge", "numpy-")):
             (tmp_path / package.name).symlink_to(package)
-    (tmp_path / "numpy-1.0.dist-info").mkdir()
-    (tmp_path / "numpy-1.0.dist-info" / "METADATA").write_text("Name: numpy\nVersion: 1.0\n")
+    install_metadata(tmp_path, "numpy", "1.0")
     python = [sys.executable, "-S"]
     processes.start_worker("--no-nanny", python=python, env={"PYTHONPATH": str(tmp_path)})
     wait_until(lambda: "Starting worker compute stream" in processes.scheduler.log.read_text())
@@ -83,3 +89,17 @@ def test_a_task_that_kills_its_workers_and_then_a_closed_client(processes, folde
             bits(folder, client=client)
     with pytest.raises(ExecutionError, match="the client is closed"):
         bits(folder, client=client)
+
+
+def test_a_worker_of_another_version_that_joins_in_mid_run(processes, folder, tmp_path):
+    processes.start_worker("--no-nanny")
+    with processes.client() as client, ThreadPoolExecutor() as pool:
+        wait_until(client.nthreads)
+        busy = client.submit(time.sleep, 60)
+        wait_until(client.call_stack)
+        run = pool.submit(bits, folder, client=client)
+        wait_until(lambda: task_keys(client) - {busy.key})
+        install_metadata(tmp_path, "pyarrow", "1.0")
+        processes.start_worker("--no-nanny", env={"PYTHONPATH": str(tmp_path)})
+        with pytest.raises(ExecutionError, match=r"different versions: pyarrow 1\.0 against"):
+            run.result()

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sysconfig
+import time
 from pathlib import Path
 from re import sub
 
@@ -68,9 +69,20 @@ def test_the_services_own_commands(tmp_path):
             check = here(SERVICES[name]["healthcheck"]["test"][1:], port)
             assert run(check).returncode
             processes.start(here(SERVICES[name]["command"], port), ENV)
-            wait_until(lambda check=check: not run(check).returncode)
+            wait_until(lambda check=check: time.sleep(0.5) or not run(check).returncode)
 
         demo = run([*here(SERVICES["demo"]["command"]), "--rows", "100000"])
         assert demo.returncode == 0, demo.stderr
         assert "gbm" in demo.stdout
         assert "Receive client connection" in processes.started[0].log.read_text()
+
+        mount = SERVICES["backtest"]["volumes"][-1].split(":")
+        config = Path(here(mount[1])[0])
+        config.parent.mkdir()
+        shutil.copy(ROOT / mount[0], config)
+        backtest = processes.start([*here(SERVICES["backtest"]["command"]), "--now"], ENV)
+        wait_until(lambda: "2025-12" in backtest.log.read_text() or backtest.poll() is not None)
+        assert backtest.poll() is None, backtest.log.read_text()
+        assert any((config.parent / "history").iterdir())
+        backtest.terminate()
+        assert backtest.wait(60) == 0

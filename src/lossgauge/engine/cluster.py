@@ -88,7 +88,8 @@ class Cluster:
 
         self._health.note_progress()
         wanted = [futures[key] for key in graph.outputs]
-        return self._connection.wait_for(lambda: self._connection.client.gather(wanted), watch)
+        gather = self._connection.client.gather
+        return self._connection.wait_for(lambda: list(gather(wanted)), watch)
 
 
 def chunk_bytes_for(thread_bytes: int) -> int:

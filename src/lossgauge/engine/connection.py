@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
 import threading
 import time
@@ -16,7 +15,7 @@ from typing import Any, TypeVar
 import dask
 import distributed
 from dask.utils import parse_timedelta
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 from distributed.versions import VersionMismatchWarning
 
 from lossgauge.errors import ExecutionError, LossgaugeError
@@ -108,15 +107,15 @@ def client_at(address: str) -> Iterator[Any]:
 def _close(client: Any) -> None:
     """Closing cancels any attempt to reconnect, which Dask would log with a long traceback."""
 
-    def is_news(record: logging.LogRecord) -> bool:
-        return not isinstance(record.msg, asyncio.CancelledError)
+    def silence(record: logging.LogRecord) -> bool:
+        return False
 
     logger = logging.getLogger("distributed.client")
-    logger.addFilter(is_news)
+    logger.addFilter(silence)
     try:
         wait([_in_background(client.close)], _CLOSE_SECONDS)
     finally:
-        logger.removeFilter(is_news)
+        logger.removeFilter(silence)
 
 
 def _in_background(call: Callable[[], Result]) -> Future[Result]:
