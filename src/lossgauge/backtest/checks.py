@@ -42,13 +42,15 @@ class _Bound:
     at: float
     side: int
     """1 if the figure must stay below it, and -1 if above."""
-    reference: Row | None = None
+    claims: float
+    """How many claims of one size the evidence is worth."""
+    reference_stderr: float = 0.0
 
 
 def judge(
     rules: Rules, period: str, rows: Sequence[Row], references: Mapping[str, Sequence[Row]]
 ) -> list[Verdict]:
-    """The false-alarm rate is shared equally among all the bounds that are tested (Bonferroni)."""
+    """`rows` start with the whole portfolio's. All bounds share the false-alarm rate equally."""
     cells = [
         (check, *cell)
         for number, check in enumerate(rules.checks, 1)
@@ -69,7 +71,7 @@ def judge(
 
 
 def _cells(
-    rules: Rules, number: int, period: str, rows: Iterable[Row], references: Iterable[Row]
+    rules: Rules, number: int, period: str, rows: Sequence[Row], references: Iterable[Row]
 ) -> Iterator[tuple[Verdict, list[_Bound]]]:
     """Each cell that a check covers, as not yet breached, with the bounds that can be tested."""
     check = rules.checks[number - 1]
@@ -84,7 +86,7 @@ def _cells(
         lack = own_lack = _lack(row, check, least)
         if compared and (lacking := _lack(reference, check, least)):
             reference, lack = None, lack or f"reference: {lacking}"
-        bounds = list(_bounds(check, reference))
+        bounds = list(_bounds(check, _effective_claims(row, rows[0]), reference))
         verdict = Verdict(
             number,
             period,
@@ -118,34 +120,40 @@ def _lack(row: Row | None, check: Check, least_claims: int) -> str | None:
     return None
 
 
-def _bounds(check: Check, reference: Row | None) -> Iterator[_Bound]:
+def _effective_claims(cell: Row, whole: Row) -> float:
+    """A cell that has not yet seen a large claim overrates itself, but the portfolio may have."""
+    share = whole["effective_claims"] / max(whole["claims"], 1)
+    return float(min(cell["effective_claims"], share * cell["claims"]))
+
+
+def _bounds(check: Check, claims: float, reference: Row | None) -> Iterator[_Bound]:
     for name, side, limit in (("min", -1, check.min), ("max", 1, check.max)):
         if limit is not None:
-            yield _Bound(name, limit, side)
+            yield _Bound(name, limit, side, claims)
     for name, side, change in (("max_drop", -1, check.max_drop), ("max_rise", 1, check.max_rise)):
         if change is not None and reference:
             at = reference["value"] + side * change
-            yield _Bound(f"the reference by more than {name}", at, side, reference)
+            fewest = min(claims, reference["effective_claims"])
+            beyond = f"the reference by more than {name}"
+            yield _Bound(beyond, at, side, fewest, reference["stderr"] or 0.0)
 
 
 def _margin(verdict: Verdict, bound: _Bound, z: float) -> float:
     """How far past its bound chance may carry a figure."""
     assert verdict.value is not None
     assert verdict.stderr is not None
-    stderr, theirs, claims = verdict.stderr, 0.0, verdict.claims
+    stderr, theirs = verdict.stderr, bound.reference_stderr
     # A cell that chance left short of claims has a low figure and also a small standard error.
     # So where the error grows with the figure, it is taken at the bound.
     grows = catalogue.describe(verdict.metric).better != "higher"
     if grows and 0 < verdict.value < bound.at:
         stderr *= bound.at / verdict.value
-    if reference := bound.reference:
-        theirs, claims = reference["stderr"], min(claims, reference["claims"])
-        if grows and 0 < bound.at < verdict.value:
-            theirs *= verdict.value / bound.at
-    return _student(z, claims - 1) * math.hypot(stderr, theirs)
+    elif grows and 0 < bound.at < verdict.value:
+        theirs *= verdict.value / bound.at
+    return _student(z, max(bound.claims - 1, 1)) * math.hypot(stderr, theirs)
 
 
-def _student(z: float, freedom: int) -> float:
+def _student(z: float, freedom: float) -> float:
     """Student's quantile for the normal one, by Wallace's approximation."""
     widened = z * (8 * freedom + 3) / (8 * freedom + 1)
     return math.sqrt(freedom * math.expm1(widened**2 / freedom))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from lossgauge.backtest.dates import Spans
 from lossgauge.backtest.inventory import Holding, Portfolio
 from lossgauge.backtest.periods import Span
 from lossgauge.backtest.store import Row
+from lossgauge.definitions.catalogue import ACTUAL_TO_EXPECTED
 from lossgauge.scoring import sheets
 from lossgauge.scoring.figures import Figures
 from lossgauge.scoring.first_pass import CLAIMS
@@ -46,11 +48,18 @@ def figures_of(
     crossed = [
         (Spans(column, calendar, tuple(layer)), each) for layer in _layers(rows) for each in by
     ]
-    segmentations = [Segmentation((key, *each.keys)) for key, each in crossed]
-    scores = score(source, config.options, segmentations, config.runtime, Purpose.FIGURES)
+    # The rows of a single span need no key to tell them apart, and score faster without one.
+    keyed = len(rows) > 1
+    segmentations = [Segmentation((key, *each.keys)) if keyed else each for key, each in crossed]
+    # A/E tells how many claims count, so it is computed even if it was not asked for.
+    asked = config.options.metric_names
+    options = replace(config.options, metrics=(*asked, ACTUAL_TO_EXPECTED))
+    unasked = {ACTUAL_TO_EXPECTED} - set(asked)
+    scores = score(source, options, segmentations, config.runtime, Purpose.FIGURES)
     for (key, segmentation), figures in zip(crossed, scores.figures, strict=False):
-        for position, row in _rows(figures, segmentation):
-            rows[key.spans[position]].append(row)
+        for position, row in _rows(figures, segmentation, keyed):
+            if row["metric"] not in unasked:
+                rows[key.spans[position]].append(row)
     return rows
 
 
@@ -66,11 +75,15 @@ def _layers(spans: Iterable[Span]) -> list[list[Span]]:
     return layers
 
 
-def _rows(figures: Figures, segmentation: Segmentation) -> Iterator[tuple[int, Row]]:
+def _rows(figures: Figures, segmentation: Segmentation, keyed: bool) -> Iterator[tuple[int, Row]]:
+    claims, excluded = figures.first.counts(CLAIMS), figures.first.counts(EXCLUDED)
     with np.errstate(all="ignore"):
         [totals], metrics = sheets.totals(figures), list(sheets.metrics(figures))
-    claims, excluded = figures.first.counts(CLAIMS), figures.first.counts(EXCLUDED)
-    for level, (position, *labels) in enumerate(figures.grouping.levels):
+        ratio = next(sheet for sheet in metrics if sheet["metric"] == ACTUAL_TO_EXPECTED)
+        # As many claims of one size would leave A/E just as uncertain.
+        totals["effective_claims"] = np.fmin(claims, (ratio["value"] / ratio["stderr"]) ** 2)
+    for level, keys in enumerate(figures.grouping.levels):
+        position, *labels = keys if keyed else ("0", *keys)
         if position is None:
             continue
         cell = {
@@ -79,7 +92,7 @@ def _rows(figures: Figures, segmentation: Segmentation) -> Iterator[tuple[int, R
             "claims": int(claims[level]),
             "excluded": int(excluded[level]),
             "rows": int(totals["rows"][level]),
-        } | _numbers(totals, level, ("weight", "actual"))
+        } | _numbers(totals, level, ("weight", "actual", "effective_claims"))
         for sheet in metrics:
             named = {"model": sheet["model"], "metric": sheet["metric"]}
             figure = _numbers(sheet, level, ("value", "stderr")) | {"note": sheet["note"][level]}

@@ -42,7 +42,7 @@ FIGURE_SCHEMA = pa.schema(
     {"period": _TEXT}
     | {each.name: each.type for each in SCHEMAS["metrics"]}
     | {"rows": _COUNT, "claims": _COUNT, "excluded": _COUNT, "weight": _NUMBER, "actual": _NUMBER}
-    | {"fingerprint": _TEXT}
+    | {"effective_claims": _NUMBER, "fingerprint": _TEXT}
 )
 _RUN_SCHEMA = pa.schema(
     {"run": _TEXT, "period": _TEXT, "fingerprint": _TEXT, "due": _DATE, "as_of": _DATE}

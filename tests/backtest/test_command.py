@@ -1,0 +1,101 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from lossgauge import UsageError, backtest
+from lossgauge.cli import main
+from lossgauge.demo import write_portfolio
+
+ROOT = Path(__file__).parent.parent.parent
+RATIO = {"metric": "actual_to_expected", "min": 0.9, "max": 1.1}
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main(["backtest", *map(str, arguments)])
+        return ended.value.code, capsys.readouterr().out
+
+    return run
+
+
+def test_the_example_finds_the_drift_in_the_demo(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    write_portfolio("demo-portfolio", 1_000_000)
+    Path("examples").mkdir()
+    config = shutil.copy(ROOT / "examples/backtest.toml", "examples")
+    status, printed = command("run", config, "--as-of", "2026-04-01", "--format", "json")
+    summary = json.loads(printed)
+    assert (status, {each["model"] for each in summary["breaches"]}) == (3, {"gbm"})
+    assert [each["status"] for each in summary["periods"][-7:]] == ["ok", *["breach"] * 6]
+    assert command("run", config, "--as-of", "2025-10-01")[0] == 0
+    [example] = re.findall(r"```python\n(from lossgauge.*?)```", manual(), re.S)
+    exec(example, {})
+    assert Path("backtest.html").exists()
+
+
+def manual():
+    return (ROOT / "docs/backtests.md").read_text()
+
+
+def test_history_shows_gaps_and_figures(book, command):
+    book.fill(1, 3)
+    book.run()
+    assert re.search(r"2024-02 +gap", command("history", book.store)[1])
+    assert "region = North" in command("history", book.toml(), "--segments", "--all-versions")[1]
+    printed = json.loads(command("history", book.store, "--format", "json")[1])
+    assert printed["metrics"] == backtest.history(book.store).to_pylist()
+
+
+def test_the_page_marks_breaches_and_keeps_names_as_text(book, command):
+    table = book.month(3, north_drift=2)
+    book.put("a.parquet", table.set_column(1, "region", pa.repeat("<script>$x$", len(table))))
+    book.run(evaluate={"metrics": "actual_to_expected"}, checks=[RATIO])
+    assert command("report", book.store, "-o", book.root / "page.html")[0] == 0
+    page = (book.root / "page.html").read_text()
+    assert "<script" not in page
+    assert "A/E: region = &lt;script&gt;$x$" in page
+    assert [page.count(f">{key}</text>") for key in ("bound", "breach", "gap")] == [2, 2, 2]
+
+
+def test_a_run_with_nothing_new_loads_nothing_heavy(book):
+    book.fill(1)
+    config = book.toml(checks=[RATIO], evaluate={"where": "exposure > 0"})
+    backtest.run(config)
+    script = (
+        "import sys, lossgauge; print(lossgauge.backtest.run(sys.argv[1]));"
+        "assert not {'numba', 'pandas', 'pyarrow.dataset', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, config], check=True, capture_output=True)
+
+
+def test_the_schedule_outlives_a_failed_run_and_stops_on_sigterm(book, hook):
+    book.fill(1)
+    config = book.toml(webhook={"url": hook.url})
+    backtest.run(config)
+    (broken := book.data / "broken.parquet").write_bytes(b"PAR1")
+    arguments = ["-m", "lossgauge", "backtest", "schedule", config, "--cron", "* * * * * *"]
+    with subprocess.Popen([sys.executable, *arguments], stderr=subprocess.PIPE, text=True) as job:
+        try:
+            outcomes = (line.strip() for line in job.stderr if line.startswith("The run"))
+            assert next(outcomes) == "The run failed with status 1."
+            broken.unlink()
+            assert "The run finished." in (next(outcomes), next(outcomes))
+        finally:
+            job.terminate()
+        assert job.stderr.read().endswith("Stopped.\n")
+    assert job.returncode == 0
+    assert hook.posts[0]["status"] == "failure"
+
+
+@pytest.mark.parametrize("cron", ["daily", "0 25 * * *", "0 6 31 2 *"])
+def test_a_cron_text_that_names_no_time_is_refused(book, cron):
+    with pytest.raises(UsageError, match="names no time"):
+        backtest.schedule(book.toml(), cron)

@@ -1,0 +1,154 @@
+from datetime import UTC, date, datetime, time
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from lossgauge import DataError
+
+
+def between(start, stop):
+    return f"inception >= {start} and inception < {stop}"
+
+
+def replaced(table, column, values):
+    return table.set_column(table.schema.get_field_index(column), column, pa.array(values))
+
+
+def with_first(table, column, value):
+    return replaced(table, column, [value, *table[column].to_pylist()[1:]])
+
+
+@pytest.mark.parametrize("layout", ["hive", "sorted", "shuffled"])
+def test_each_period_equals_an_evaluation_of_its_rows(book, layout):
+    whole = pa.concat_tables(map(book.month, range(1, 6)))
+    if layout == "hive":
+        book.fill(1, 2, 3, 4, 5)
+    else:
+        shuffled = whole.take(np.random.default_rng(1).permutation(len(whole)))
+        book.put("all.parquet", whole if layout == "sorted" else shuffled, row_group_size=1500)
+    book.run(periods={"column": "month" if layout == "hive" else "inception", "maturity": 1})
+    assert book.recorded() == {
+        f"2024-0{m}": book.evaluated(between(f"2024-0{m}-01", f"2024-0{m + 1}-01"))
+        for m in (1, 2, 3)
+    }
+
+
+def test_rolling_windows_start_when_whole(book):
+    book.fill(1, 2, 3, 4, 5, 6)
+    book.run("2024-07-01", periods={"window": 3})
+    assert book.recorded() == {
+        f"2024-0{m}": book.evaluated(between(f"2024-0{m - 2}-01", f"2024-0{m + 1}-01"))
+        for m in (3, 4, 5, 6)
+    }
+
+
+@pytest.mark.parametrize(
+    ("every", "label", "start", "stop"),
+    [
+        ("day", "2024-01-09", "2024-01-09", "2024-01-10"),
+        ("week", "2024-W02", "2024-01-08", "2024-01-15"),
+        ("quarter", "2024-Q1", "2024-01-01", "2024-04-01"),
+        ("year", "2024", "2024-01-01", "2025-01-01"),
+    ],
+)
+def test_other_lengths_of_period(book, every, label, start, stop):
+    book.fill(1, 4)
+    summary = book.run(stop, periods={"every": every})
+    assert summary.periods[-1].period == label
+    assert book.recorded()[label] == book.evaluated(between(start, stop))
+
+
+@pytest.mark.parametrize(
+    ("as_of", "newest"), [("2024-04-30", "2024-01"), ("2024-05-01", "2024-02")]
+)
+def test_maturity_counts_whole_periods(book, as_of, newest):
+    book.fill(1, 2, 3)
+    assert book.run(as_of, periods={"maturity": 2}).checked.period == newest
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        date.isoformat,
+        lambda day: f"{day}T23:59:59+02:00",
+        lambda day: f"2024-{day.month}",
+        lambda day: int(f"{day:%Y%m}"),
+        lambda day: float(f"{day:%Y%m%d}"),
+        lambda day: np.datetime64(datetime.combine(day, time.max), "ns"),
+    ],
+)
+def test_dates_as_they_are_stored(book, spell):
+    tables = [book.month(month, rows=100 * month) for month in (1, 2, 3)]
+    whole = pa.concat_tables(tables)
+    spelled = np.array(list(map(spell, whole["inception"].to_pylist())))
+    book.put("all.parquet", replaced(whole, "inception", spelled), row_group_size=250)
+    assert [each.rows for each in book.run("2024-04-01").periods] == [100, 200, 300]
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked", "period"),
+    [("UTC", None, "2024-01"), ("Europe/Paris", None, "2024-02"), ("UTC", "Asia/Tokyo", "2024-02")],
+)
+def test_a_timestamp_is_on_its_own_clock_unless_a_zone_is_given(book, stored, asked, period):
+    moments = pa.array([datetime(2024, 1, 31, 23, 30, tzinfo=UTC)] * 50, pa.timestamp("us", stored))
+    book.put("all.parquet", book.month(1, rows=50).set_column(0, "inception", moments))
+    book.run(periods={"timezone": asked})
+    assert list(book.recorded()) == [period]
+
+
+def test_gaps_are_shown(book):
+    book.fill(1, 3)
+    summary = book.run()
+    assert summary.described()["gaps"] == ["2024-02", "2024-04"]
+    assert (summary.status, summary.exit_status) == ("gap", 0)
+    assert str(summary).startswith("GAP: 2024-04")
+
+
+def test_where_decides_the_first_period_and_the_rows(book):
+    book.fill(1, 2)
+    book.put("undated.parquet", with_first(book.month(2, seed=1), "inception", None))
+    where = ["inception >= 2024-02-01", "exposure > 0.6"]
+    assert len(book.run("2024-03-01", evaluate={"where": where}).periods) == 1
+    assert book.recorded() == {"2024-02": book.evaluated(where)}
+
+
+def test_an_invalid_row_fails_only_once_its_period_is_mature(book):
+    book.put("all.parquet", pa.concat_tables([book.month(1), with_first(book.month(2), "glm", -1)]))
+    assert book.run("2024-02-01").changes["computed"] == ["2024-01"]
+    with pytest.raises(DataError, match=r"glm is .* in 1 row"):
+        book.run("2024-03-01")
+    summary = book.run("2024-03-01", evaluate={"on_invalid": "drop"})
+    assert [(each.rows, each.excluded) for each in summary.periods] == [(2000, 0), (1999, 1)]
+
+
+def test_a_file_still_being_written_under_an_immature_key_is_not_opened(book):
+    book.fill(1, 2)
+    (book.data / "month=2024-02" / "part-1.parquet").write_bytes(b"PAR1")
+    assert book.run("2024-02-01", periods={"column": "month"}).checked.period == "2024-01"
+
+
+@pytest.mark.parametrize("value", [None, "01/02/2024", "2024"])
+def test_rows_without_a_period_are_refused_or_counted(book, value):
+    table = book.month(1)
+    if value:
+        table = replaced(table, "inception", table["inception"].cast(pa.string()))
+    book.put("all.parquet", with_first(table, "inception", value))
+    with pytest.raises(DataError, match=rf"no single month in 1 row.*all.parquet: '?{value or ''}"):
+        book.run()
+    for _ in range(2):
+        summary = book.run(evaluate={"on_invalid": "drop"})
+        assert (summary.described()["undated_rows"], summary.checked.rows) == (1, 1999)
+        assert "for want of a date: 1 row" in str(summary)
+
+
+def test_a_null_hive_key_is_undated(book):
+    book.fill(1)
+    book.put("month=__HIVE_DEFAULT_PARTITION__/part-0.parquet", book.month(2))
+    with pytest.raises(DataError, match="in 2,000 rows"):
+        book.run(periods={"column": "month"})
+
+
+def test_a_far_future_date_is_just_immature(book):
+    book.put("all.parquet", with_first(book.month(1), "inception", date.max))
+    assert book.run().checked.rows == 1999
