@@ -7,7 +7,9 @@ from lossgauge.errors import DataError, ExecutionError, LossgaugeError, UsageErr
 from lossgauge.version import __version__
 
 if TYPE_CHECKING:
-    from lossgauge import backtest, metrics, reference
+    from lossgauge import backtest as backtest
+    from lossgauge import metrics as metrics
+    from lossgauge import reference as reference
     from lossgauge.evaluation import evaluate
     from lossgauge.report import Report
     from lossgauge.sources.keys import Bands

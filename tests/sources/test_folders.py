@@ -11,10 +11,10 @@ import pyarrow.dataset as ds
 import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
-from sources.rows import read, write, xs
 
 from lossgauge.errors import DataError, InputNotFoundError, UsageError
 from lossgauge.sources import open_source
+from sources.rows import read, write, xs
 
 
 @pytest.fixture(params=[str, ds.dataset], ids=["folder", "dataset"])

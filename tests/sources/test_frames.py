@@ -13,11 +13,11 @@ import pyarrow.dataset as ds
 import pytest
 from dask.sizeof import sizeof
 from distributed import Client, LocalCluster
-from sources.rows import parts_of, read, same_bits, xs
 
 from lossgauge.errors import DataError, InputNotFoundError, UsageError
 from lossgauge.sources import as_floats, is_dask, open_columns, open_source
 from lossgauge.sources.base import Columns
+from sources.rows import parts_of, read, same_bits, xs
 
 X = Columns(("x",))
 TABLE = pa.table(

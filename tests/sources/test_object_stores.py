@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from s3_server import KEY, SECRET, bucket, s3_server  # noqa: F401
-from sources.rows import parts_of, read, write, xs
 
 from lossgauge.errors import DataError, InputNotFoundError, LossgaugeError, UsageError
 from lossgauge.sources import open_source
 from lossgauge.sources.base import BATCH_ROWS, Columns
+from s3_server import KEY, SECRET, bucket, s3_server  # noqa: F401
+from sources.rows import parts_of, read, write, xs
 
 X = Columns(("x",))
 

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from sources.rows import parts_of, read, same_bits, write, xs
 
 from lossgauge.errors import DataError
 from lossgauge.sources import open_source
 from lossgauge.sources.base import BATCH_ROWS, Columns
 from lossgauge.sources.stores import LocalStore
+from sources.rows import parts_of, read, same_bits, write, xs
 
 X = Columns(("x",))
 SAMPLES = sorted(Path(__file__).parents[3].glob("shared/data/parquet-testing/**/*.parquet"))

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyarrow.compute import field
-from sources.rows import write, xs
 
 from lossgauge.errors import DataError, InputNotFoundError, UsageError
 from lossgauge.sources import open_source
+from sources.rows import write, xs
 
 NAN = float("nan")
 MIDNIGHT = datetime(2024, 1, 1, tzinfo=ZoneInfo("Europe/Paris"))

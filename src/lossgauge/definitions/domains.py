@@ -22,9 +22,9 @@ class Allowed:
         accepted = np.isfinite(values) & (values >= self.lowest) & (values <= self.highest)
         return ~(accepted if self.zero else accepted & (values != 0))
 
-    def accepts_all(self, values: Floats) -> bool:
-        """The same verdict as `rejects`, mostly from the two extremes alone."""
-        least, most = values.min(), values.max()
+    def accepts_all(self, values: Floats, extremes: tuple[float, float] | None = None) -> bool:
+        """The same verdict as `rejects`, mostly from the least and the greatest value alone."""
+        least, most = extremes or (values.min(), values.max())
         if not (math.isfinite(least) and math.isfinite(most)):
             return False
         if least < self.lowest or most > self.highest:

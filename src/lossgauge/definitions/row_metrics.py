@@ -146,7 +146,8 @@ def mean_absolute_percentage_error(y: Floats, pred: Floats) -> Floats:
     >>> mean_absolute_percentage_error([100, 200], [150, 200])
     0.25
     """
-    return np.abs(np.divide(y - pred, y))
+    relative: Floats = (y - pred) / y
+    return np.abs(relative)
 
 
 def tweedie_deviance(power: float) -> RowMetric:

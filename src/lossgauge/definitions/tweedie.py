@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from lossgauge.arrays import Floats
+from lossgauge.arrays import Floats, Integers
 from lossgauge.definitions.domains import NON_NEGATIVE, POSITIVE, Domain
 from lossgauge.errors import UsageError
 
@@ -33,21 +33,22 @@ def domain(power: float) -> Domain:
     return Domain(POSITIVE, POSITIVE, "Leave nil claims out, or use a power below 2.")
 
 
-def unit_deviance(y: Floats, pred: Floats, power: float) -> Floats:
+def unit_deviance(y: Floats, pred: Floats, power: float, claims: Integers | None = None) -> Floats:
+    """Each row's deviance. A caller that knows the rows with `y > 0` may pass them as `claims`."""
     if power == 0:
         return np.square(y - pred)
-    scale = pred if power == 1 else None if power == 2 else pred ** (2 - power)
-    positive = y > 0
-    if scale is None or positive.all():
-        shape = _shape(y, pred, power)
-        return shape if scale is None else np.multiply(shape, scale, out=shape)
+    if power == 2:
+        return _shape(y, pred, power)
+    scale = pred if power == 1 else pred ** (2 - power)
+    claims = np.flatnonzero(y > 0) if claims is None else claims
+    if power > 2 or len(claims) == len(y):
+        return scale * _shape(y, pred, power)
 
     # Most policies have no claim, and their deviance needs no logarithm.
     deviance = scale * (2 / (2 - power))
     if power < 0:
         deviance -= 2 / (1 - power) * y * scale / pred
-    claims = np.flatnonzero(positive)
-    deviance[claims] = scale[claims] * _shape(y[claims], pred[claims], power)
+    deviance[claims] = scale.take(claims) * _shape(y.take(claims), pred.take(claims), power)
     return deviance
 
 

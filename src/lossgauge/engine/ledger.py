@@ -90,7 +90,8 @@ class Ledger:
         )
 
     def moved_bytes(self) -> Integers:
-        return 8 * np.array([self.ranking.width, self.ranking.width + 1]) @ self.moved
+        floats: Integers = self.ranking.width * self.moved.sum(axis=0) + self.moved[1]
+        return 8 * floats
 
 
 def _equal_cuts(buckets: Buckets, totals: Scaled) -> Cuts:

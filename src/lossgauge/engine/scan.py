@@ -20,6 +20,10 @@ Item = TypeVar("Item")
 
 _PART_POSITIONS = 1 << 33  # positions stay exact as floats for a million parts
 
+# Freeing one large block makes glibc keep freed memory below its size. Otherwise every batch's
+# arrays go back to the system, and faulting them in again costs more than filling them.
+np.empty(31 << 20, np.uint8)
+
 
 class Workspace:
     """What a task may ask of its scheduler. On a cluster, Dask itself spills and cancels."""

@@ -10,6 +10,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 f8, i8, u4, flag = types.float64, types.int64, types.uint32, types.boolean
 
+TILE = 512
+"""Rows that a kernel takes at once, so that its arithmetic vectorises apart from its look-ups."""
+
 
 def reads(dtype: Any, dimensions: int = 1, layout: str = "C") -> Any:
     """An input array. Writable arrays match too, so Arrow's buffers cost no second compilation."""

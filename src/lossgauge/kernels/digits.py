@@ -7,7 +7,7 @@ digits of that multiple. Digits are added in 64 bits, so carries can wait for 2^
 import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers
-from lossgauge.kernels.compiler import f8, helper, i8, kernel, reads, u4, unsigned, writes
+from lossgauge.kernels.compiler import TILE, f8, helper, i8, kernel, reads, u4, unsigned, writes
 
 BITS = 32
 MASK = (1 << BITS) - 1
@@ -67,12 +67,21 @@ def add_all(digits: Integers, low: int, values: Floats, first: int, stop: int) -
 def add_by_slot(digits: Integers, low: int, bits: Integers, slots: Codes) -> None:
     """Add each float, given as its bits, to the number in its slot."""
     flat, width = digits.reshape(-1), digits.shape[1]
-    for row in range(len(slots)):
-        place, one, two, three = _split(bits[row])
-        at = np.int64(slots[row]) * width + max(place - low, 0)
-        flat[unsigned(at)] += one
-        flat[unsigned(at + 1)] += two
-        flat[unsigned(at + 2)] += three
+    targets, parts = np.empty(TILE, np.uint64), np.empty((3, TILE), np.int64)
+    one, two, three = parts[0], parts[1], parts[2]
+    for start in range(0, len(slots), TILE):
+        values, chosen = (
+            np.ascontiguousarray(bits[start : start + TILE]),
+            slots[start : start + TILE],
+        )
+        for row in range(len(values)):
+            place, one[row], two[row], three[row] = _split(values[row])
+            targets[row] = np.int64(chosen[row]) * width + max(place - low, 0)
+        for row in range(len(values)):
+            at = targets[row]
+            flat[at] += one[row]
+            flat[at + unsigned(1)] += two[row]
+            flat[at + unsigned(2)] += three[row]
 
 
 @kernel(reads(i8, 2, "A"), reads(i8), reads(i8, 2), i8)

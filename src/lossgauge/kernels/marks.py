@@ -12,12 +12,12 @@ from itertools import pairwise
 import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers
-from lossgauge.kernels.compiler import f8, helper, i8, kernel, reads, u4, unsigned
+from lossgauge.kernels.compiler import TILE, f8, helper, i8, kernel, reads, u4, unsigned
 
 LAST_KEY = np.iinfo(np.int64).max
 """Above the key of every finite score."""
 
-_ENTRIES_PER_MARK = 4  # at most; so few marks share an entry that two steps nearly always do
+_ENTRIES_PER_MARK = 8  # at most; so few marks share an entry that one step nearly always does
 
 
 @dataclass(frozen=True)
@@ -90,19 +90,21 @@ def _entry(key: int, low: int, high: int, shift: int, base: int) -> int:
 
 
 @helper
-def _slot(marks: Integers, entries: Codes, entry: int, key: int) -> int:
-    mark = np.int64(entries[entry])
-    mark += marks[unsigned(mark)] < key
-    mark += marks[unsigned(mark)] < key
-    if marks[unsigned(mark)] < key:
-        # Marks crowd into one entry where scores have outliers or both signs.
-        left = np.int64(entries[entry + unsigned(1)]) - mark
-        while left > 1:
-            half = left >> 1
-            mark += half & -np.int64(marks[unsigned(mark + half)] < key)
-            left -= half
-        mark += 1
-    return 2 * mark + (marks[unsigned(mark)] == key)  # type: ignore[no-any-return]
+def _resolve(marks: Integers, entries: Codes, keys: Integers, at: Codes, slots: Codes) -> None:
+    """From each key's entry to its slot."""
+    for row in range(len(slots)):
+        key = keys[row]
+        mark = np.int64(entries[at[row]])
+        mark += marks[unsigned(mark)] < key
+        if marks[unsigned(mark)] < key:
+            # Marks crowd into one entry where scores have outliers or both signs.
+            left = np.int64(entries[at[row] + unsigned(1)]) - mark
+            while left > 1:
+                half = left >> 1
+                mark += half & -np.int64(marks[unsigned(mark + half)] < key)
+                left -= half
+            mark += 1
+        slots[row] = 2 * mark + (marks[unsigned(mark)] == key)
 
 
 @kernel(reads(i8, 1, "A"))
@@ -164,11 +166,16 @@ def _locate_grouped(
     marks: Integers, windows: Integers, entries: Codes, bits: Integers, offsets: Integers
 ) -> Codes:
     slots = np.empty(len(bits), np.uint32)
+    keys, at = np.empty(TILE, np.int64), np.empty(TILE, np.uint32)
     for group in range(len(windows)):
         low, high, shift, base = _window(windows, group)
-        for row in range(unsigned(offsets[group]), unsigned(offsets[group + 1])):
-            key = _key(bits[row])
-            slots[row] = _slot(marks, entries, _entry(key, low, high, shift, base), key)
+        for start in range(offsets[group], offsets[group + 1], TILE):
+            stop = min(start + TILE, offsets[group + 1])
+            tile = np.ascontiguousarray(bits[start:stop])
+            for row in range(len(tile)):
+                keys[row] = key = _key(tile[row])
+                at[row] = _entry(key, low, high, shift, base)
+            _resolve(marks, entries, keys, at, slots[start:stop])
     return slots
 
 
@@ -177,10 +184,14 @@ def _locate_mixed(
     marks: Integers, windows: Integers, entries: Codes, bits: Integers, groups: Codes
 ) -> Codes:
     slots = np.empty(len(bits), np.uint32)
-    for row in range(len(bits)):
-        low, high, shift, base = _window(windows, groups[row])
-        key = _key(bits[row])
-        slots[row] = _slot(marks, entries, _entry(key, low, high, shift, base), key)
+    keys, at = np.empty(TILE, np.int64), np.empty(TILE, np.uint32)
+    for start in range(0, len(bits), TILE):
+        tile, chosen = bits[start : start + TILE], groups[start : start + TILE]
+        for row in range(len(tile)):
+            low, high, shift, base = _window(windows, chosen[row])
+            keys[row] = key = _key(tile[row])
+            at[row] = _entry(key, low, high, shift, base)
+        _resolve(marks, entries, keys, at, slots[start : start + TILE])
     return slots
 
 

@@ -178,12 +178,13 @@ class Scaled:
         exponent = min(self.exponent, other.exponent)
         top, bottom = np.broadcast_arrays(self.in_units(exponent), other.in_units(exponent))
         defined = bottom != 0
-        quotients = np.full(top.shape, np.nan)
+        quotients: Floats = np.full(top.shape, np.nan)
         try:
             quotients[defined] = top[defined] / bottom[defined]
         except OverflowError:
             raise DataError(OVERFLOW) from None
-        return np.add(quotients, 0.0, out=quotients)  # never -0.0
+        quotients += 0.0  # never -0.0
+        return quotients
 
     def floats(self) -> Floats:
         return self.over(whole(np.ones(1, np.int64)))

@@ -18,7 +18,7 @@ from lossgauge.engine.ranks import Ranks
 from lossgauge.engine.spans import runs_of
 from lossgauge.kernels.sums import Scaled
 from lossgauge.scoring import influences as on
-from lossgauge.scoring.first_pass import EXPECTED, NEGATIVE
+from lossgauge.scoring.first_pass import CLAIMS, EXPECTED, NEGATIVE
 from lossgauge.scoring.influences import usable
 from lossgauge.scoring.plan import Grouping, Order, Plan, Sort
 from lossgauge.scoring.reader import LevelTotals
@@ -147,6 +147,9 @@ class Figures:
         expected = self.first.sums((model, EXPECTED))
         values = self.first.loss / expected
         figure = Figure.of(values, self._no_weight, (expected == 0, ratios.NO_EXPECTED))
+        if self.plan.options.has_intervals:
+            without_losses = (self.first.counts(CLAIMS) == 0) & (figure.values == 0)
+            figure.notes[without_losses] = "with no losses, the standard error of 0 means nothing"
         return replace(figure, influence=on.OnRatio(model, usable(values), usable(1 / expected)))
 
     def _ranked_weight(self, sort: Sort) -> Scaled:

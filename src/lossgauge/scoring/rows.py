@@ -11,7 +11,9 @@ import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers
 from lossgauge.definitions.row_metrics import RowMetric
+from lossgauge.definitions.tweedie import unit_deviance
 from lossgauge.engine.job import Ranked
+from lossgauge.kernels.glances import non_zero
 from lossgauge.scoring.plan import Order, Plan, Purpose, Sort
 
 Column = TypeVar("Column", Floats, Codes)
@@ -74,8 +76,8 @@ class Rows:
     def losses(self) -> tuple[Integers | None, Floats]:
         """The rows whose actual is not zero, or None for all, and their weight times `y`."""
         if self._losses is None:
-            has_loss = self.y != 0
-            rows = None if has_loss.all() else np.flatnonzero(has_loss)
+            found = non_zero(self.y)
+            rows = None if len(found) == self.count else found
             y = subset(self.y, rows)
             self._losses = rows, y if self.weight is None else subset(self.weight, rows) * y
         return self._losses
@@ -83,8 +85,13 @@ class Rows:
     def unit_losses(self, metric: RowMetric, model: str) -> tuple[Floats, Floats | None]:
         """Each row's loss under a metric, and the weights of their mean."""
         if metric.deviance or self.plan.options.exposure is None:
-            return metric.formula(self.y, self.rates[model]), self.weight
+            return self.losses_against(metric, self.rates[model]), self.weight
         return metric.formula(self.actual, self._total(model)), None
+
+    def losses_against(self, metric: RowMetric, rates: Floats) -> Floats:
+        if metric.power is not None and 1 <= metric.power < 2:  # spare it the search for claims
+            return unit_deviance(self.y, rates, metric.power, self.losses()[0])
+        return metric.formula(self.y, rates)
 
     def ranked(self, sort: Sort, carried: int) -> Ranked:
         """The rows of one ranking, as one level."""

@@ -13,6 +13,7 @@ from lossgauge.arrays import Floats, Mask
 from lossgauge.definitions.domains import FINITE, NON_NEGATIVE, POSITIVE, Allowed
 from lossgauge.engine.job import Totals
 from lossgauge.errors import DataError
+from lossgauge.kernels.glances import extremes
 from lossgauge.kernels.sums import ExactSums
 from lossgauge.scoring.plan import Plan, Purpose
 from lossgauge.scoring.rows import Rows
@@ -106,7 +107,8 @@ class Screen:
 
     def _all_valid(self, rows: Rows) -> bool:
         """A fault in any stored column shows in a derived one, so only those need a look."""
-        return all(bound.allowed.accepts_all(bound.column(rows)) for bound in self._bounds)
+        columns = ((bound.allowed, bound.column(rows)) for bound in self._bounds)
+        return all(allowed.accepts_all(column, extremes(column)) for allowed, column in columns)
 
     def _account(self, number: int, rows: Rows, batch: Batch, first: int) -> Totals:
         rule = self._rules[number]

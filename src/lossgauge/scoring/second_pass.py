@@ -69,7 +69,7 @@ class _Reader(LevelReader):
     def _add_null_deviances(self, rows: Rows, index: int, centres: Centres) -> None:
         for identity, means in centres.null_predictions.items():
             null = np.full(rows.count, by_row(means, rows.levels[index]))
-            deviances = self.plan.null_metrics[identity].formula(rows.y, null)
+            deviances = rows.losses_against(self.plan.null_metrics[identity], null)
             self.add(rows, (NULL, identity), rows.weighted(deviances), only=index)
 
     def _add_squares(self, rows: Rows, index: int, ranked: Mapping[Sort, Ranked]) -> None:
