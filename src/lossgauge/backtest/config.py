@@ -249,7 +249,8 @@ def _read(path: Path) -> dict[str, Any]:
         problem = "it is not UTF-8. Save it with that encoding."
     except tomllib.TOMLDecodeError as error:
         problem = (
-            f'{error}. In TOML, text and months need straight quotes, as in "2024-01",'
+            f"{error}. In TOML, spaces must be plain ones,"
+            ' text and months need straight quotes, as in "2024-01",'
             r" and a Windows path needs single ones, as in 'C:\data'."
         )
     raise UsageError(f"Cannot read {path}: {problem}")
@@ -276,7 +277,8 @@ def _validated(content: Mapping[str, Any]) -> _File:
         elif key == "checks":
             text = "should be a list of tables: start each with [[checks]]."
         else:
-            text = problem["msg"].removeprefix("Input ").removeprefix("List ") + "."
+            unquoted = problem["type"] in ("int_type", "float_type", "bool_type")
+            text = f"{problem['msg'].partition(' ')[2]}{', without quotes' * unquoted}."
         lines.setdefault((place + key).rstrip("."), text)
     raise UsageError("\n".join(f"{place} {text}" for place, text in lines.items()))
 
