@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint docs benchmark
 
 demo: $(VENV)/.product
 	$(BIN)/lossgauge demo
@@ -15,6 +15,9 @@ lint: $(VENV)/.tools
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.product
+	$(BIN)/python docs/build_api.py > docs/api.md
 
 benchmark: $(VENV)/.tools
 	$(BIN)/python tests/benchmarks/run.py $(ARGS)

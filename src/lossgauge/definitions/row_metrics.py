@@ -133,7 +133,8 @@ def root_mean_squared_log_error(y: Floats, pred: Floats) -> Floats:
     0.6931
     """
     # One logarithm of the ratio keeps the digits that a difference of two would cancel.
-    return np.square(np.log1p(np.abs(y - pred) / (1 + np.minimum(y, pred))))
+    gap: Floats = np.abs(y - pred) / (1 + np.minimum(y, pred))
+    return np.square(np.log1p(gap))
 
 
 @row_metric(
@@ -146,8 +147,7 @@ def mean_absolute_percentage_error(y: Floats, pred: Floats) -> Floats:
     >>> mean_absolute_percentage_error([100, 200], [150, 200])
     0.25
     """
-    relative: Floats = (y - pred) / y
-    return np.abs(relative)
+    return np.abs((y - pred) / y)
 
 
 def tweedie_deviance(power: float) -> RowMetric:

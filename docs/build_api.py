@@ -1,0 +1,59 @@
+"""Print the API reference, from the public signatures and docstrings."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import lossgauge
+from lossgauge import backtest, metrics
+
+
+def entry(name: str, value: Any, depth: int = 3) -> Iterator[str]:
+    yield f"{'#' * depth} `{name}`"
+    if inspect.isfunction(value) or value is lossgauge.Bands:
+        parameters = inspect.signature(value).parameters.values()
+        plain = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+        call = f"{name.rpartition('.')[2]}{inspect.Signature(plain)}"
+        yield f"`{call}`"
+    yield from map(markdown, (inspect.getdoc(value) or "").split("\n\n"))
+
+
+def markdown(paragraph: str) -> str:
+    if paragraph.startswith(">>>"):
+        return f"```pycon\n{paragraph}\n```"
+    if paragraph.startswith(("Args:", "Raises:")):
+        heading, _, items = re.sub(r"\n {8}", " ", paragraph).partition("\n")
+        items = re.sub(r"^ {4}(\w+):", r"- `\1`:", items, flags=re.MULTILINE)
+        return f"{heading.replace('Args', 'Arguments')}\n\n{items}"
+    return paragraph
+
+
+def members(name: str, kind: type) -> Iterator[str]:
+    yield from entry(name, kind)
+    for member, value in inspect.getmembers(kind):
+        if not member.startswith("_") and isinstance(value, property) | inspect.isfunction(value):
+            yield from entry(f"{name}.{member}", value, depth=4)
+
+
+def page() -> Iterator[str]:
+    yield "# API reference"
+    yield "`make docs` builds this page from the docstrings. [Reports](reports.md) lists the tables."
+    yield "## `lossgauge`"
+    yield from entry("evaluate", lossgauge.evaluate)
+    yield from entry("Bands", lossgauge.Bands)
+    yield from members("Report", lossgauge.Report)
+    for name in ("LossgaugeError", "UsageError", "DataError", "ExecutionError"):
+        yield from entry(name, getattr(lossgauge, name))
+    yield "## `lossgauge.metrics` and `lossgauge.reference`"
+    yield inspect.getdoc(metrics) or ""
+    for name in metrics.__all__:
+        yield from entry(name, getattr(metrics, name))
+    yield "## `lossgauge.backtest`"
+    for name in backtest.__all__:
+        value = getattr(backtest, name)
+        yield from (members if inspect.isclass(value) else entry)(name, value)
+
+
+if __name__ == "__main__":
+    print("\n\n".join(filter(None, page())))
