@@ -8,7 +8,7 @@ import lossgauge
 @pytest.fixture
 def engine(monkeypatch):
     """Send tiny inputs through the engine, in many ranges, blocks and tasks, and prove it ran."""
-    from lossgauge.engine import embedded, ranks, session, survey
+    from lossgauge.engine import embedded, outbox, ranks, session, survey
 
     seen = SimpleNamespace(passes=0)
     run = session.Session.run
@@ -22,6 +22,8 @@ def engine(monkeypatch):
     monkeypatch.setattr(survey, "_RANGE_WORK", (40, 40))
     monkeypatch.setattr(ranks, "_BLOCK_WORK", 1500)
     monkeypatch.setattr(embedded.Embedded, "chunk_bytes", lambda self, moved_bytes: 24_000)
+    monkeypatch.setattr(embedded.Embedded, "group_bytes", lambda self, moved_bytes: 24_000)
+    monkeypatch.setattr(outbox, "_LARGE_RUN_FLOATS", 1000)
     yield seen
     assert seen.passes
 

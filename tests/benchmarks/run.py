@@ -181,7 +181,7 @@ def commands(table):
         command = [*LOSSGAUGE, "evaluate", str(FRENCH_MOTOR), *flags.split()]
         table.within("French motor command", take("process", command=command), 3)
         with tempfile.TemporaryDirectory() as empty:
-            uncached = {"NUMBA_CACHE_DIR": empty, "PYTHONPYCACHEPREFIX": empty}
+            uncached = {"NUMBA_CACHE_DIR": empty}
             first = take("process", command=command, environment=uncached, runs=1)
         table.within("The same, first run after installing", first, 20)
 

@@ -9,7 +9,7 @@ import numpy as np
 from lossgauge.arrays import Integers
 from lossgauge.engine.job import GAIN, LOSS, ROWS
 from lossgauge.engine.ledger import Ledger
-from lossgauge.engine.runs import Run
+from lossgauge.engine.runs import Run, Shelf
 from lossgauge.kernels.marks import Marks, keys_of, sort_spans
 from lossgauge.kernels.moves import count_slots
 from lossgauge.kernels.sums import Carried, ExactSums
@@ -23,6 +23,8 @@ class Block:
     losses: Run
 
     def select(self, chosen: Integers) -> Block:
+        if len(chosen) == len(self.ranges):
+            return self
         plain, losses = self.plain.select(chosen), self.losses.select(chosen)
         return Block(self.ledger, self.ranges[chosen], plain, losses)
 
@@ -31,14 +33,12 @@ class Block:
         return _sorted_keys(self.losses)
 
     def all_keys(self) -> tuple[Integers, Integers]:
-        scores = [
-            Run(run.records[:][:, :1].copy(), run.offsets) for run in (self.plain, self.losses)
-        ]
-        return _sorted_keys(Run.merged(scores, 0, len(self.ranges), width=1))
+        scores = [Run(run.scores[:, None].copy(), run.offsets) for run in (self.plain, self.losses)]
+        return _sorted_keys(Shelf.of(scores, 0, len(self.ranges), width=1).merged())
 
 
 def _sorted_keys(run: Run) -> tuple[Integers, Integers]:
-    return sort_spans(keys_of(run.columns[0]), run.offsets), run.offsets
+    return sort_spans(keys_of(run.scores), run.offsets), run.offsets
 
 
 class Tally:
@@ -49,37 +49,44 @@ class Tally:
         self.marks = Marks.of_sorted(keys, offsets, block.ledger.bounds[block.ranges])
         self.starts = 2 * self.marks.starts
         """The first slot of each range."""
-        self._placed = [
-            (columns, self.marks.slots(columns[0], run.offsets))
+        self._losses, self._plain = (
+            (run.records[:], self.marks.slots(run.scores, run.offsets))
             for run in (block.losses, block.plain)
-            if (columns := run.columns)
-        ]
+        )
         self._sums: dict[str, ExactSums] = {}
         self._running: dict[str, Carried] = {}
 
     def sums(self, measure: str) -> ExactSums:
         """The measure in each slot."""
+        measure = self._same_as(measure)
         if measure not in self._sums:
             self._sums[measure] = self._add_up(measure)
         return self._sums[measure]
 
     def running(self, measure: str) -> Carried:
         """The measure from the start of the level to the end of each slot."""
+        measure = self._same_as(measure)
         if measure not in self._running:
             before = self.block.ledger.accounts[measure].before[self.block.ranges]
             self._running[measure] = self.sums(measure).running(self.starts, before)
         return self._running[measure]
 
+    def _same_as(self, measure: str) -> str:
+        return LOSS if measure == GAIN and not self.block.ledger.has_drain else measure
+
     def _add_up(self, measure: str) -> ExactSums:
         ledger, slot_count = self.block.ledger, self.marks.slot_count
         pooled = ledger.accounts[measure].pooled[self.block.ranges]
+        sums = pooled.blank(slot_count)
         if measure == ROWS:
-            sums = ExactSums.of_counts(
-                np.add(*(count_slots(s, slot_count) for _, s in self._placed))
-            )
+            counts = (count_slots(slots, slot_count) for _, slots in (self._losses, self._plain))
+            sums = ExactSums.of_counts(np.add(*counts))
+        elif measure == GAIN:
+            records, slots = self._losses
+            sums.add(np.maximum(records[:, -1], 0), slots)
         else:
-            sums = pooled.blank(slot_count)
-            for columns, slots in self._placed[: 1 if measure in (LOSS, GAIN) else 2]:
-                sums.add_known(ledger.ranking.terms(measure, columns), slots)
+            column, times = ledger.ranking.source(measure)
+            for records, slots in [self._losses] + [self._plain] * (measure != LOSS):
+                sums.add_column(records, column, slots, times)
         sums.digits[self.starts[1:] - 1] = pooled.digits
         return sums

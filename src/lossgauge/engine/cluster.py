@@ -14,8 +14,8 @@ from dask.utils import get_default_shuffle_method, key_split
 from lossgauge.engine.connection import Connection, client_at
 from lossgauge.engine.graphs import Graph
 from lossgauge.engine.health import Health
+from lossgauge.engine.outbox import Workspace
 from lossgauge.engine.progress import Progress
-from lossgauge.engine.scan import Workspace
 from lossgauge.errors import ExecutionError, LossgaugeError, UsageError
 
 MIB = 1 << 20
@@ -47,6 +47,9 @@ class Cluster:
 
     def chunk_bytes(self, moved_bytes: float) -> int:
         return chunk_bytes_for(self._thread_bytes)
+
+    def group_bytes(self, moved_bytes: float) -> int:
+        return self.chunk_bytes(moved_bytes)
 
     def workspace(self, moved_bytes: float) -> nullcontext[Workspace]:
         return nullcontext(Workspace())

@@ -83,8 +83,11 @@ class Curve:
         targets = shares * self._total(WEIGHT, self.levels[run])
         before = self.ledger.accounts[WEIGHT].before[self._first_ranges]
         start = before.running(np.array([0, len(steps)])).approximate()
-        here = (start[run] <= targets) & (targets < self._weights[self.starts[run + 1] - 1])
+        end = self.tally.running(WEIGHT).at(self.starts[1:] - 1).approximate()
+        here = (start[run] <= targets) & (targets < end[run])
         run, shares, targets = run[here], shares[here], targets[here]
+        if not len(run):
+            return LorenzPoints(run, shares, shares)
 
         slots = first_above(
             _as_digits(self._weights), self.starts[run], self.starts[run + 1], _as_digits(targets)
@@ -116,8 +119,7 @@ class Curve:
     def hull_points(self) -> list[tuple[int, Vertex]]:
         """The points that may be vertices of their level's upper hull."""
         loss = size = self.tally.running(GAIN).approximate()
-        gained, net = (self.ledger.accounts[name].totals[self.levels] for name in (GAIN, LOSS))
-        if (gained - net).digits.any():  # some losses are negative
+        if self.ledger.has_drain:
             gained, net = (self.tally.running(name).sums() for name in (GAIN, LOSS))
             drain = (gained - net).running(self.starts).approximate()
             loss, size = size - drain, size + drain

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+import runpy
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import cache
+from importlib.metadata import distribution
 from typing import Any
 
 import dask
@@ -13,8 +16,8 @@ import dask.threaded
 from dask.system import CPU_COUNT
 
 from lossgauge.engine.graphs import Graph
+from lossgauge.engine.outbox import Workspace
 from lossgauge.engine.progress import Progress
-from lossgauge.engine.scan import Workspace
 from lossgauge.engine.scratch import Scratch
 
 MIB = 1 << 20
@@ -27,29 +30,31 @@ class Embedded:
     shared_memory = True
 
     def __init__(self, memory_limit: int | None) -> None:
-        self._memory_limit = memory_limit
-        self.threads: int = dask.config.get("num_workers", None) or CPU_COUNT
-        if memory_limit is not None:
-            self.threads = max(1, min(self.threads, memory_limit // (3 * _READER_BYTES)))
-
-    def _limit(self, moved_bytes: float) -> float:
-        if self._memory_limit is not None:
-            return self._memory_limit
-        if moved_bytes < 256 * MIB:  # not worth the half second that the import below takes
-            return _LIBRARY_BYTES + self.threads * 3 * _READER_BYTES + 512 * MIB
-        from distributed.system import MEMORY_LIMIT
-
-        return MEMORY_LIMIT / 2
+        self._limit = memory_limit or _machine_bytes() // 2
+        threads = dask.config.get("num_workers", None) or CPU_COUNT
+        self.threads: int = max(1, min(threads, self._limit // (3 * _READER_BYTES)))
 
     def chunk_bytes(self, moved_bytes: float) -> int:
         # Every task reads a piece of every run, and pieces should not shrink as the data grows.
         wanted = max(math.sqrt(moved_bytes * MIB / 2), 16 * MIB)
-        return int(max(min(wanted, self._limit(moved_bytes) / (16 * self.threads)), MIB))
+        return int(max(min(wanted, self._limit / (16 * self.threads)), MIB))
+
+    def group_bytes(self, moved_bytes: float) -> int:
+        # A task takes no memory for the runs that were not spilled, and each run costs it time.
+        few = (
+            int(moved_bytes / (8 * self.threads))
+            if moved_bytes < 0.8 * self._budget(moved_bytes)
+            else 0
+        )
+        return max(self.chunk_bytes(moved_bytes), few)
+
+    def _budget(self, moved_bytes: float) -> float:
+        in_use = self.threads * (_READER_BYTES + _CHUNKS_IN_USE * self.chunk_bytes(moved_bytes))
+        return self._limit - _LIBRARY_BYTES - in_use
 
     def workspace(self, moved_bytes: float) -> closing[Scratch]:
-        in_use = self.threads * (_READER_BYTES + _CHUNKS_IN_USE * self.chunk_bytes(moved_bytes))
-        budget = self._limit(moved_bytes) - _LIBRARY_BYTES - in_use
-        return closing(Scratch(budget, dask.config.get("temporary-directory", None)))
+        folder = dask.config.get("temporary-directory", None)
+        return closing(Scratch(self._budget(moved_bytes), folder))
 
     def run(self, graph: Graph, workspace: Workspace, progress: Progress) -> Sequence[Any]:
         milestones = set(graph.milestones)
@@ -66,3 +71,10 @@ class Embedded:
         finally:
             workspace.abandon()
             pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _machine_bytes() -> int:
+    """Dask's measure, which knows containers. Importing `distributed` takes half a second."""
+    module = distribution("distributed").locate_file("distributed/system.py")
+    return int(runpy.run_path(str(module))["MEMORY_LIMIT"])

@@ -15,9 +15,11 @@ from dask.task_spec import DataNode, Task, TaskRef
 from lossgauge.engine.curves import MOST_KNOTS
 from lossgauge.engine.job import Job, Totals, merge_totals
 from lossgauge.engine.ledger import Ledger
+from lossgauge.engine.outbox import Layout, Workspace
 from lossgauge.engine.ranks import merge_findings, rank_group
-from lossgauge.engine.runs import gather, repack
-from lossgauge.engine.scan import Layout, Workspace, scan_part, totals_of
+from lossgauge.engine.runs import Stream, gather, repack
+from lossgauge.engine.scan import scan_part, totals_of
+from lossgauge.engine.spans import offsets_of
 from lossgauge.engine.survey import sample_part
 from lossgauge.errors import UsageError
 from lossgauge.limits import MAX_KNOTS
@@ -27,8 +29,8 @@ _FAN_IN = 8
 _MAX_FAN_OUT = 32  # beyond this, one more stage costs less than the tasks that it saves
 
 
-class UnbalancedError(Exception):
-    """The sample misled: one task would have to rank more rows than it can hold."""
+class MisleadingSampleError(Exception):
+    """A task would rank more rows than it can hold, or a cut fell in a range that was not sent."""
 
 
 @dataclass
@@ -83,7 +85,7 @@ def pass_graph(
     workspace: Workspace,
     *,
     shared_memory: bool,
-    most_bytes: float = math.inf,
+    may_resample: bool = False,
 ) -> Graph:
     """Outputs: the job's totals, and where it has rankings, their ledgers and findings."""
     graph = Graph(dict(data.graph))
@@ -100,7 +102,7 @@ def pass_graph(
     if not job.rankings:
         return graph
 
-    ledgers = graph.add("stitch", _stitch, shared_job, shared_layout, merged, checked, most_bytes)
+    ledgers = graph.add("stitch", _stitch, shared_job, shared_layout, merged, checked, may_resample)
     deliveries: Sequence[Sequence[TaskRef]]
     if shared_memory:
         deliveries = [[graph.add("gather", gather, *scans)]] * layout.groups
@@ -154,14 +156,14 @@ def _checked(job: Job, merged: tuple[Totals, Totals]) -> Totals:
 
 @np.errstate(all="ignore")
 def _stitch(
-    job: Job, layout: Layout, merged: tuple[Totals, Totals], _checked: Totals, most_bytes: float
+    job: Job, layout: Layout, merged: tuple[Totals, Totals], _checked: Totals, may_resample: bool
 ) -> list[Ledger]:
     ledgers = []
     for number, (ranking, splitters) in enumerate(zip(job.rankings, layout.splitters, strict=True)):
-        ledger = Ledger.of(ranking, splitters, merged[1], number)
-        sent = np.concatenate([[0], np.cumsum(ledger.moved_bytes())])
-        if np.diff(sent[layout.streams[2 * number].groups]).max() > most_bytes:
-            raise UnbalancedError
+        stream = layout.streams[2 * number]
+        ledger = Ledger.of(ranking, splitters, stream.sent, merged[1], number)
+        if may_resample and _misled(ledger, stream, layout):
+            raise MisleadingSampleError
         if ranking.knots and np.minimum(ledger.level_loss_rows, MOST_KNOTS).sum() > MAX_KNOTS:
             raise UsageError(
                 f"Gini standard errors for {ranking.levels:,} levels of this size need more than"
@@ -169,3 +171,10 @@ def _stitch(
             )
         ledgers.append(ledger)
     return ledgers
+
+
+def _misled(ledger: Ledger, stream: Stream, layout: Layout) -> bool:
+    sent = ledger.moved_bytes()
+    by_group = np.diff(offsets_of(sent)[stream.groups])
+    too_large = sent.max() > layout.run_bytes or by_group.max() > 2.5 * layout.group_bytes
+    return bool(too_large or (ledger.placed and not stream.sent[ledger.placed.ranges].all()))

@@ -6,8 +6,6 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import numpy as np
-
 from lossgauge.arrays import Codes, Floats, Integers
 from lossgauge.kernels.sums import Scaled
 from lossgauge.sources.base import Batch, Columns
@@ -17,7 +15,7 @@ Totals = dict[Hashable, Any]
 
 # The measures that a ranking accumulates.
 ROWS, WEIGHT, LOSS = "rows", "weight", "loss"
-GAIN = "gain"  # the loss, clamped at zero
+GAIN, DRAIN = "gain", "drain"  # the positive and negative parts of the loss
 VALUES = ("first value", "second value")
 
 LOSS_ROW_WORK = 8
@@ -69,19 +67,25 @@ class Ranking:
         return 2 + self.carried
 
     @property
-    def measures(self) -> tuple[str, ...]:
-        signed = (LOSS, *VALUES[: max(self.carried, 1)]) if self.cuts or self.hull else ()
-        return (WEIGHT, *([GAIN] if self.area or self.hull else []), *signed)
+    def reads_every_range(self) -> bool:
+        """If not, it needs the rows of only those ranges that hold a cut."""
+        return self.area or self.hull
 
-    def terms(self, measure: str, columns: Sequence[Floats]) -> Floats:
-        """Each row's part of a measure, from its score, weight, carried columns and loss."""
+    @property
+    def measures(self) -> tuple[str, ...]:
+        values = VALUES[: max(self.carried, 1)] if self.cuts or self.hull else ()
+        return (WEIGHT, LOSS, *values)
+
+    def source(self, measure: str) -> tuple[int, int | None]:
+        """The column of a record that holds a measure, and any column that multiplies it.
+
+        A record has the score, the weight, the carried columns, and last any loss.
+        """
         if measure == WEIGHT:
-            return columns[1]
+            return 1, None
         if measure == LOSS:
-            return columns[-1]
-        if measure == GAIN:
-            return np.maximum(columns[-1], 0)
-        return columns[2 + VALUES.index(measure)] if self.carried else columns[0] * columns[1]
+            return self.width, None
+        return (2 + VALUES.index(measure), None) if self.carried else (0, 1)
 
 
 @dataclass(frozen=True)

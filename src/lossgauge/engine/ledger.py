@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossgauge.arrays import Floats, Integers
-from lossgauge.engine.job import ROWS, Buckets, Cuts, Ranking, Totals
+from lossgauge.arrays import Floats, Integers, Mask
+from lossgauge.engine.job import DRAIN, GAIN, LOSS, ROWS, Buckets, Cuts, Ranking, Totals
 from lossgauge.engine.spans import members
 from lossgauge.kernels.digits import first_above
 from lossgauge.kernels.marks import Marks
@@ -64,12 +64,18 @@ class Ledger:
     level_loss_rows: Integers
     accounts: dict[str, Account]
     placed: PlacedCuts | None
+    has_drain: bool
+    """Whether any loss is negative. If not, the gain is the loss."""
 
     @classmethod
-    def of(cls, ranking: Ranking, splitters: Marks, totals: Totals, number: int) -> Ledger:
+    def of(
+        cls, ranking: Ranking, splitters: Marks, sent: Mask, totals: Totals, number: int
+    ) -> Ledger:
         starts, counts = splitters.starts, totals[number, None]
         levels, _ = members(np.diff(starts))
         by_slot = {measure: totals[number, measure] for measure in ranking.measures}
+        drain = totals[number, DRAIN]
+        by_slot[GAIN] = by_slot[LOSS] + drain
         by_slot[ROWS] = ExactSums.of_counts(counts.sum(axis=0))
         accounts = {name: Account.of(sums, starts, levels) for name, sums in by_slot.items()}
         plain_rows, loss_rows = np.add.reduceat(counts, 2 * starts[:-1], axis=1)
@@ -86,7 +92,15 @@ class Ledger:
             placed = PlacedCuts(cuts, floors, slots // 2)
         rows = plain_rows + loss_rows
         return cls(
-            ranking, splitters.keys, levels, counts[:, ::2], rows, loss_rows, accounts, placed
+            ranking,
+            splitters.keys,
+            levels,
+            counts[:, ::2] * sent,
+            rows,
+            loss_rows,
+            accounts,
+            placed,
+            drain.digits.size > 0,
         )
 
     def moved_bytes(self) -> Integers:

@@ -15,15 +15,15 @@ from lossgauge.engine.blocks import Block
 from lossgauge.engine.cuts import Crossings, cross, crossings
 from lossgauge.engine.job import GAIN, LOSS_ROW_WORK, WEIGHT, Totals, merge_totals
 from lossgauge.engine.ledger import Ledger
-from lossgauge.engine.runs import Parcel, extract, gather
-from lossgauge.engine.scan import Layout, Workspace
+from lossgauge.engine.outbox import Layout, Workspace
+from lossgauge.engine.runs import Parcel, gather
 from lossgauge.engine.spans import even_shares, runs_of
 from lossgauge.errors import ExecutionError
 from lossgauge.kernels.sums import ExactSums, Scaled
 
 Table = TypeVar("Table", bound=tuple[Any, ...])
 
-_BLOCK_WORK = 1 << 19
+_BLOCK_WORK = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -48,20 +48,21 @@ def rank_group(
     runs, findings = gather(*parcels).runs, []
     for number, ledger in enumerate(ledgers):
         plain, losses = (
-            extract(layout.streams[stream], runs[stream], group, group + 1)
+            layout.streams[stream].shelf(runs[stream], group, group + 1)
             for stream in (2 * number, 2 * number + 1)
         )
-        received = np.diff([plain.offsets, losses.offsets])
+        received = np.array([plain.rows(), losses.rows()])
         ranges = plain.first + np.arange(received.shape[1])
         if not np.array_equal(received, ledger.moved[:, ranges]):
             raise _lost_rows(received.sum(), ledger.moved[:, ranges].sum())
 
-        everything = Block(ledger, ranges, plain, losses)
         work = received[0] + LOSS_ROW_WORK * received[1] + 1
         found: list[Totals] = [{"rows": received.sum()}]
         for first, stop in pairwise(np.unique(even_shares(work, work.sum() // _BLOCK_WORK + 1))):
             workspace.check()
-            found.append(_read_block(everything.select(np.arange(first, stop))))
+            chosen = np.arange(first, stop)
+            block = Block(ledger, ranges[chosen], plain.take(chosen), losses.take(chosen))
+            found.append(_read_block(block))
         findings.append(_compacted(merge_totals(*found), ledger))
     return findings
 
@@ -73,7 +74,7 @@ def merge_findings(*findings: Sequence[Totals]) -> list[Totals]:
 def _read_block(block: Block) -> Totals:
     ranking, placed = block.ledger.ranking, block.ledger.placed
     found = cross(block, placed) if placed else {}
-    if ranking.area or ranking.hull:
+    if ranking.reads_every_range:
         curve = curves.Curve(block)
         if ranking.area:
             found["area"] = [(curve.levels, curve.area())]

@@ -9,7 +9,7 @@ import numpy as np
 
 from lossgauge.arrays import Integers
 from lossgauge.engine.cuts import Crossings
-from lossgauge.engine.job import ROWS, VALUES, Job, Ranked, Ranking, Reader, Totals
+from lossgauge.engine.job import ROWS, Job, Ranked, Ranking, Reader, Totals
 from lossgauge.engine.ranks import Ranks
 from lossgauge.engine.session import Session
 from lossgauge.engine.spans import runs_of
@@ -66,7 +66,7 @@ class _Ties:
         slots = self.marks.slots_of_mixed(ranked.columns[0], ranked.levels)
         tied = np.flatnonzero(slots & 1)
         columns = [column[tied] for column in ranked.columns]
-        values = [self.outer.terms(name, columns) for name in VALUES[: self.inner.carried]]
+        values = columns[2:] or [columns[0] * columns[1]]
         losses = np.zeros(len(slots))
         losses[slice(None) if ranked.loss_rows is None else ranked.loss_rows] = ranked.losses
         losses = losses[tied]

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
-from lossgauge.arrays import Codes, Floats, Integers
+from lossgauge.arrays import Codes, Floats, Integers, Mask
 from lossgauge.engine.spans import offsets_of
 from lossgauge.kernels import moves
 
@@ -35,46 +35,72 @@ class Run:
     """The range that the offsets start at."""
 
     @classmethod
-    def scattered(cls, columns: Sequence[Floats], slots: Codes, counts: Integers) -> Run:
-        """The rows in even slots, of which each range has `counts`."""
-        offsets = offsets_of(counts)
-        records = np.empty((offsets[-1], len(columns)))
+    def scattered(
+        cls, columns: Sequence[Floats], slots: Codes, offsets: Integers, records: Floats
+    ) -> Run:
+        """The rows in even slots of the ranges that `offsets` leave room for."""
         padding = [columns[0]] * (moves.MAX_WIDTH - len(columns))
-        if len(records):
-            moves.scatter(records, offsets[:-1].copy(), slots, *columns, *padding)
+        cursors = np.where(offsets[:-1] < offsets[1:], offsets[:-1], moves.SKIP)
+        moves.scatter(records, cursors, slots, *columns, *padding)
         return cls(records, offsets)
 
-    @classmethod
-    def merged(cls, runs: Sequence[Run], first: int, stop: int, width: int) -> Run:
-        """A copy of the ranges from `first` to `stop` of all the runs."""
-        bounds = [run.offsets[first - run.first : stop - run.first + 1] for run in runs]
-        offsets = sum(bounds, np.zeros(stop - first + 1, np.int64))
-        offsets -= offsets[0]
-        records, cursors = np.empty((offsets[-1], width)), offsets[:-1].copy()
-        for run, edges in zip(runs, bounds, strict=True):
-            if edges[0] < edges[-1]:
-                local = edges - edges[0]
-                source = run.records[edges[0] : edges[-1]]
-                moves.append_spans(records, cursors, source, local[:-1], local[1:])
-        return cls(records, offsets, first)
-
     def select(self, ranges: Integers) -> Run:
-        """The rows of these ranges, counted from the run's first. Neighbours are not copied."""
-        starts, stops = self.offsets[ranges], self.offsets[ranges + 1]
-        offsets = offsets_of(stops - starts)
-        if stops[-1] - starts[0] == offsets[-1]:
-            return Run(self.records[starts[0] : stops[-1]], offsets)
-        records = np.empty((offsets[-1], self.records.shape[1]))
-        moves.append_spans(records, offsets[:-1].copy(), self.records[:], starts, stops)
-        return Run(records, offsets)
+        """A copy of these ranges, counted from the run's first."""
+        shelf = Shelf.of(
+            [self], self.first, self.first + len(self.offsets) - 1, self.records.shape[1]
+        )
+        return shelf.take(ranges)
 
     @property
-    def columns(self) -> list[Floats]:
-        return list(self.records[:].T)
+    def scores(self) -> Floats:
+        return self.records[:][:, 0]
 
     @property
     def nbytes(self) -> int:
         return self.records.nbytes + self.offsets.nbytes
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Neighbouring ranges of many runs, in memory, from which any of the ranges can be merged."""
+
+    first: int
+    width: int
+    _records: Sequence[Floats]
+    _addresses: Integers
+    _offsets: Integers
+    """A row for each run."""
+
+    @classmethod
+    def of(cls, runs: Sequence[Run], first: int, stop: int, width: int) -> Shelf:
+        offsets = np.empty((len(runs), stop - first + 1), np.int64)
+        for row, run in enumerate(runs):
+            offsets[row] = run.offsets[first - run.first : stop - run.first + 1]
+        spans = zip(runs, offsets[:, 0].tolist(), offsets[:, -1].tolist(), strict=True)
+        records = [np.ascontiguousarray(run.records[start:end]) for run, start, end in spans]
+        addresses = np.array([_address(each) for each in records], np.int64)
+        return cls(first, width, records, addresses, offsets - offsets[:, :1])
+
+    def rows(self) -> Integers:
+        """In each range."""
+        return np.diff(self._offsets.sum(axis=0))
+
+    def take(self, ranges: Integers) -> Run:
+        """These ranges, counted from the shelf's first, as one run that shares no memory."""
+        starts, stops = self._offsets[:, ranges], self._offsets[:, ranges + 1]
+        offsets = offsets_of((stops - starts).sum(axis=0))
+        records = np.empty((offsets[-1], self.width))
+        cursors, size = offsets[:-1].copy(), 8 * self.width
+        moves.collect(_address(records), cursors, self._addresses, starts, stops, size)
+        return Run(records, offsets)
+
+    def merged(self) -> Run:
+        return replace(self.take(np.arange(self._offsets.shape[1] - 1)), first=self.first)
+
+
+def _address(array: Floats) -> int:
+    address: int = array.__array_interface__["data"][0]
+    return address
 
 
 @dataclass(frozen=True)
@@ -84,6 +110,12 @@ class Stream:
     width: int
     groups: Integers
     """The first range of each ranking task, and the last one's end."""
+    sent: Mask
+    """The ranges whose rows it carries."""
+
+    def shelf(self, runs: Sequence[Run], first: int = 0, stop: int = -1) -> Shelf:
+        """The groups from `first` to `stop`; by default, all."""
+        return Shelf.of(runs, self.groups[first], self.groups[stop], self.width)
 
 
 @dataclass(frozen=True)
@@ -103,11 +135,7 @@ def gather(*parcels: Parcel) -> Parcel:
     return Parcel([[run for runs in stream for run in runs] for stream in streams])
 
 
-def extract(stream: Stream, runs: Sequence[Run], first: int, stop: int) -> Run:
-    """A copy of the groups from `first` to `stop`, so that nothing keeps the runs alive."""
-    return Run.merged(runs, stream.groups[first], stream.groups[stop], stream.width)
-
-
 def repack(streams: Sequence[Stream], first: int, stop: int, *parcels: Parcel) -> Parcel:
+    """A copy of some groups, so that nothing keeps the parcels alive."""
     pairs = zip(streams, gather(*parcels).runs, strict=True)
-    return Parcel([[extract(stream, runs, first, stop)] for stream, runs in pairs])
+    return Parcel([[stream.shelf(runs, first, stop).merged()] for stream, runs in pairs])

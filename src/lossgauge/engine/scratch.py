@@ -13,8 +13,8 @@ from typing import IO
 import numpy as np
 
 from lossgauge.arrays import Floats
+from lossgauge.engine.outbox import Workspace
 from lossgauge.engine.runs import Run
-from lossgauge.engine.scan import Workspace
 from lossgauge.errors import ExecutionError
 
 
@@ -34,6 +34,8 @@ class _Spilled:
     def __getitem__(self, rows: slice) -> Floats:
         first, stop, _ = rows.indices(self.shape[0])
         records = np.empty((stop - first, self.shape[1]))
+        if first == stop:
+            return records
         with self.file.lock:
             self.file.handle.seek(self.start + first * records.strides[0])
             read = self.file.handle.readinto(records.data)  # type: ignore[attr-defined]
@@ -51,12 +53,15 @@ class Scratch(Workspace):
         self._files: dict[int, _File] = {}  # one for each thread, so that writes do not queue
         self._abandoned = False
 
-    def keep(self, run: Run) -> Run:
+    def reserve(self, size: int) -> bool:
         with self._lock:
-            self._budget -= run.offsets.nbytes
-            if run.records.nbytes <= self._budget:
-                self._budget -= run.records.nbytes
-                return run
+            fits = size <= self._budget
+            self._budget -= size * fits
+        return fits
+
+    def keep(self, run: Run) -> Run:
+        if self.reserve(run.nbytes):
+            return run
         with self._explained():
             thread = threading.get_ident()
             if thread not in self._files:

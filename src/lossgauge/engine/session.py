@@ -12,10 +12,10 @@ import numpy as np
 
 from lossgauge.engine import graphs
 from lossgauge.engine.job import Job, Totals
+from lossgauge.engine.outbox import Layout, Workspace
 from lossgauge.engine.progress import Progress
 from lossgauge.engine.ranks import Ranks, finish
 from lossgauge.engine.runs import Stream
-from lossgauge.engine.scan import Layout, Workspace
 from lossgauge.engine.survey import Sample, Splitters, is_well_mixed
 from lossgauge.sources.base import BATCH_ROWS, Columns, Partitioning, Source
 
@@ -32,7 +32,10 @@ class Scheduler(Protocol):
         """Whether tasks pass results by reference, and spill through their `Workspace`."""
 
     def chunk_bytes(self, moved_bytes: float) -> int:
-        """How many bytes of records a task should make or take, in a sort of this size."""
+        """How many bytes of records a task should make, in a sort of this size."""
+
+    def group_bytes(self, moved_bytes: float) -> int:
+        """How many bytes of records a rank task should take."""
 
     def workspace(self, moved_bytes: float) -> AbstractContextManager[Workspace]: ...
 
@@ -71,7 +74,7 @@ class Session:
         layout, moved_bytes = Layout(), 0.0
         if job.rankings:
             samples, thorough = self._survey(job, thorough)
-            layout, moved_bytes = self._lay_out(job, samples)
+            layout, moved_bytes = self._lay_out(job, samples, send_all=thorough)
         try:
             with self.scheduler.workspace(moved_bytes) as workspace:
                 graph = graphs.pass_graph(
@@ -80,11 +83,11 @@ class Session:
                     layout,
                     workspace,
                     shared_memory=self.scheduler.shared_memory,
-                    most_bytes=math.inf if thorough else 2 * layout.run_bytes,
+                    may_resample=not thorough,
                 )
                 self.progress.begin(label, len(graph.milestones))
                 totals, *ranked = self.scheduler.run(graph, workspace, self.progress)
-        except graphs.UnbalancedError:
+        except graphs.MisleadingSampleError:
             pass  # retried below, once the traceback has let go of the scanned rows
         else:
             return totals, [finish(*pair) for pair in zip(*ranked, strict=True)]
@@ -107,17 +110,20 @@ class Session:
         samples = [Sample.joined(samples) for samples in by_ranking]
         return [each._replace(rows=each.rows * parts / count) for each in samples], thorough
 
-    def _lay_out(self, job: Job, samples: Sequence[Sample]) -> tuple[Layout, float]:
+    def _lay_out(self, job: Job, samples: Sequence[Sample], send_all: bool) -> tuple[Layout, float]:
         pairs = list(zip(job.rankings, samples, strict=True))
         chunk = self.scheduler.chunk_bytes(sum(s.record_bytes(r).sum() for r, s in pairs))
-        splitters = [Splitters.choose(ranking, sample, chunk / 64) for ranking, sample in pairs]
+        splitters = [
+            Splitters.choose(ranking, sample, chunk / 64, send_all) for ranking, sample in pairs
+        ]
         moved_bytes = float(sum(each.moved_bytes.sum() for each in splitters))
         busy = min(self.scheduler.threads, math.ceil(moved_bytes / 2**20))
-        groups = max(math.ceil(moved_bytes / chunk), busy, 1)
+        group_bytes = self.scheduler.group_bytes(moved_bytes)
+        groups = max(math.ceil(moved_bytes / group_bytes), busy, 1)
         streams = [
-            Stream(ranking.width + has_loss, each.groups(groups))
+            Stream(ranking.width + has_loss, each.groups(groups), each.sent)
             for ranking, each in zip(job.rankings, splitters, strict=True)
             for has_loss in (0, 1)
         ]
         marks = [each.marks for each in splitters]
-        return Layout(marks, streams, chunk * 5 // 4, groups), moved_bytes
+        return Layout(marks, streams, chunk * 5 // 4, groups, group_bytes), moved_bytes

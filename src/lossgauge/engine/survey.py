@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lossgauge.arrays import Floats, Integers, Mask
-from lossgauge.engine.job import LOSS_ROW_WORK, Job, Ranked, Ranking
-from lossgauge.engine.scan import Workspace, positioned
-from lossgauge.engine.spans import even_shares, runs_of
+from lossgauge.engine.job import LOSS_ROW_WORK, ROWS, Buckets, Job, Ranked, Ranking
+from lossgauge.engine.outbox import Workspace
+from lossgauge.engine.scan import positioned
+from lossgauge.engine.spans import even_shares, members, runs_of
 from lossgauge.kernels.marks import Marks, keys_of
 from lossgauge.sources.base import Part
 
@@ -99,9 +100,13 @@ class Splitters:
     marks: Marks
     moved_bytes: Floats
     """An estimate for each range."""
+    sent: Mask
+    """The ranges whose rows go to the sort. The others are only summed."""
 
     @classmethod
-    def choose(cls, ranking: Ranking, sample: Sample, most_work: float) -> Splitters:
+    def choose(
+        cls, ranking: Ranking, sample: Sample, most_work: float, send_all: bool
+    ) -> Splitters:
         sample = sample.take(np.argsort(sample.keys))
         if ranking.levels > 1:
             sample = sample.take(np.argsort(sample.levels, kind="stable"))
@@ -125,8 +130,29 @@ class Splitters:
         marks = Marks.of_sorted(keys[chosen], offsets)
         moved = np.add.reduceat(sample.record_bytes(ranking), firsts) * ~chosen
         ranges = np.cumsum(chosen) - chosen + levels
-        return cls(marks, np.bincount(ranges, moved, len(marks.keys)).astype(np.float64))
+        sent = np.ones(len(marks.keys), bool)
+        cuts = ranking.cuts
+        send_all |= ranking.reads_every_range
+        if not send_all and isinstance(cuts, Buckets) and cuts.measure == ROWS:
+            rows = np.bincount(ranges, np.add.reduceat(sample.rows, firsts), len(sent))
+            sent = _near_a_cut(
+                rows, marks.starts, np.bincount(sample.levels, minlength=ranking.levels), cuts.count
+            )
+        return cls(marks, np.bincount(ranges, moved, len(sent)) * sent * 1.0, sent)
 
     def groups(self, count: int) -> Integers:
         """Where each of `count` tasks' ranges start. Even an empty range takes some time."""
         return even_shares(self.moved_bytes + 256, count)
+
+
+def _near_a_cut(rows: Floats, starts: Integers, sampled: Integers, buckets: int) -> Mask:
+    """The ranges within five standard errors of a cut, given each one's estimated rows."""
+    levels, _ = members(np.diff(starts))
+    after = np.cumsum(rows)
+    after -= (after - rows)[starts[levels]]
+    totals = np.maximum(after[starts[levels + 1] - 1], 1)
+    margins = 2.5 / np.sqrt(np.maximum(sampled[levels], 1))
+    first_cut = np.maximum(np.ceil(((after - rows) / totals - margins) * buckets), 1)
+    last_cut = np.minimum(np.floor((after / totals + margins) * buckets), buckets - 1)
+    near: Mask = first_cut <= last_cut
+    return near

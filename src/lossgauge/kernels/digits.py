@@ -7,7 +7,18 @@ digits of that multiple. Digits are added in 64 bits, so carries can wait for 2^
 import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers
-from lossgauge.kernels.compiler import TILE, f8, helper, i8, kernel, reads, u4, unsigned, writes
+from lossgauge.kernels.compiler import (
+    TILE,
+    f8,
+    flag,
+    helper,
+    i8,
+    kernel,
+    reads,
+    u4,
+    unsigned,
+    writes,
+)
 
 BITS = 32
 MASK = (1 << BITS) - 1
@@ -30,10 +41,9 @@ def _split(bits: int) -> tuple[int, int, int, int]:
     return position >> 5, (mantissa << shift) & MASK, upper & MASK, upper >> BITS
 
 
-@kernel(reads(f8))
-def places(values: Floats) -> tuple[int, int]:
+@helper
+def _places(bits: Integers) -> tuple[int, int]:
     """The half-open range of places at which the non-zero values start, or `NOT_FINITE` twice."""
-    bits = values.view(np.int64)
     least, most = _MAGNITUDE, 0
     for row in range(len(bits)):
         magnitude = bits[row] & _MAGNITUDE
@@ -46,10 +56,9 @@ def places(values: Floats) -> tuple[int, int]:
     return _split(least + 1)[0], _split(most)[0] + 1
 
 
-@kernel(writes(i8), i8, reads(f8), i8, i8)
-def add_all(digits: Integers, low: int, values: Floats, first: int, stop: int) -> None:
-    """Add every value to one number. A pass for each place keeps the sums in vector registers."""
-    bits = values.view(np.int64)
+@helper
+def _add_all(digits: Integers, low: int, bits: Integers, first: int, stop: int) -> None:
+    """A pass for each place keeps the sums in vector registers."""
     for place in range(first, stop):
         lower = middle = upper = np.int64(0)
         for row in range(len(bits)):
@@ -58,52 +67,111 @@ def add_all(digits: Integers, low: int, values: Floats, first: int, stop: int) -
             lower += one & chosen
             middle += two & chosen
             upper += three & chosen
-        digits[place - low] += lower
-        digits[place - low + 1] += middle
-        digits[place - low + 2] += upper
+        digits[0, place - low] += lower
+        digits[0, place - low + 1] += middle
+        digits[0, place - low + 2] += upper
 
 
-@kernel(writes(i8, 2), i8, reads(i8, 1, "A"), reads(u4))
-def add_by_slot(digits: Integers, low: int, bits: Integers, slots: Codes) -> None:
-    """Add each float, given as its bits, to the number in its slot."""
+@helper
+def _add_by_slot(digits: Integers, low: int, bits: Integers, slots: Codes, work: Integers) -> None:
     flat, width = digits.reshape(-1), digits.shape[1]
-    targets, parts = np.empty(TILE, np.uint64), np.empty((3, TILE), np.int64)
-    one, two, three = parts[0], parts[1], parts[2]
-    for start in range(0, len(slots), TILE):
-        values, chosen = (
-            np.ascontiguousarray(bits[start : start + TILE]),
-            slots[start : start + TILE],
-        )
-        for row in range(len(values)):
-            place, one[row], two[row], three[row] = _split(values[row])
-            targets[row] = np.int64(chosen[row]) * width + max(place - low, 0)
-        for row in range(len(values)):
-            at = targets[row]
-            flat[at] += one[row]
-            flat[at + unsigned(1)] += two[row]
-            flat[at + unsigned(2)] += three[row]
+    targets, one, two, three = work[0], work[1], work[2], work[3]
+    for row in range(len(bits)):
+        place, one[row], two[row], three[row] = _split(bits[row])
+        targets[row] = np.int64(slots[row]) * width + max(place - low, 0)
+    for row in range(len(bits)):
+        at = targets[row]
+        flat[unsigned(at)] += one[row]
+        flat[unsigned(at + 1)] += two[row]
+        flat[unsigned(at + 2)] += three[row]
 
 
-@kernel(reads(i8, 2, "A"), reads(i8), reads(i8, 2), i8)
-def running(digits: Integers, starts: Integers, seeds: Integers, keep: int) -> Codes:
-    """Each span's running sums from its seed, carried, as one row for each place.
+@helper
+def _products(records: Floats, column: int, factors: Floats, factor: int, out: Floats) -> None:
+    """The branches on a width of one give the compiler loops that it can vectorise."""
+    values, width = records.reshape(-1), records.shape[1]
+    if width == 1:
+        for row in range(len(out)):
+            out[row] = values[row]
+    else:
+        for row in range(len(out)):
+            out[row] = records[row, unsigned(column)]
+    if len(factors) and factors.shape[1] == 1:
+        weights = factors.reshape(-1)
+        for row in range(len(out)):
+            out[row] *= weights[row]
+    elif len(factors):
+        for row in range(len(out)):
+            out[row] *= factors[row, unsigned(factor)]
 
-    With `keep` 0 instead of 1, nothing accumulates and the numbers are only carried.
+
+@kernel(writes(i8, 2), i8, reads(f8, 2), i8, reads(f8, 2), i8, reads(u4), i8)
+def add(
+    digits: Integers,
+    low: int,
+    records: Floats,
+    column: int,
+    factors: Floats,
+    factor: int,
+    slots: Codes,
+    resume: int,
+) -> tuple[int, int, int]:
+    """Add a column, times another if there are `factors`, by slot if there are `slots`.
+
+    Returns the row that it reached. If that is not the last, the digits lack the places that it
+    also returns, and the caller resumes there once it has widened them.
     """
+    terms, work = np.empty(TILE), np.empty((4, TILE), np.int64)
+    bits = terms.view(np.int64)
+    for start in range(resume, len(records), TILE):
+        end = min(start + TILE, len(records))
+        _products(records[start:end], column, factors[start:end], factor, terms[: end - start])
+        first, stop = _places(bits[: end - start])
+        if first == stop == 0:
+            continue
+        if first < low or stop + 2 > low + digits.shape[1]:
+            return start, first, stop + 2
+        if len(slots):
+            _add_by_slot(digits, low, bits[: end - start], slots[start:end], work)
+        else:
+            _add_all(digits, low, bits[: end - start], first, stop)
+    return len(records), 0, 0
+
+
+@helper
+def _carry(terms: Integers, carries: Integers, out: Codes) -> None:
+    for slot in range(len(out)):
+        carried = terms[slot] + carries[slot]
+        out[slot], carries[slot] = carried & MASK, carried >> BITS
+
+
+@helper
+def _place(digits: Integers, place: int, total: int, accumulate: bool, out: Integers) -> int:
+    if accumulate:
+        for slot in range(len(out)):
+            out[slot] = total = total + digits[slot, unsigned(place)]
+    else:
+        for slot in range(len(out)):
+            out[slot] = digits[slot, unsigned(place)]
+    return total
+
+
+@kernel(reads(i8, 2, "A"), reads(i8), reads(i8, 2), flag)
+def running(digits: Integers, starts: Integers, seeds: Integers, accumulate: bool) -> Codes:
+    """Each span's running sums from its seed, or else its numbers, carried, by place."""
     count, width = digits.shape
     out = np.empty((width + 1, count), np.uint32)
-    carries = np.zeros(count, np.int64)
-    kept = -keep
+    terms, carries, totals = np.empty(TILE, np.int64), np.empty(TILE, np.int64), seeds.copy()
     for span in range(len(starts) - 1):
-        for place in range(width):
-            total, line = seeds[span, place], out[place]
-            for slot in range(unsigned(starts[span]), unsigned(starts[span + 1])):
-                total = (total & kept) + digits[slot, place]
-                carried = total + carries[slot]
-                line[slot] = carried & MASK
-                carries[slot] = carried >> BITS
-    for slot in range(count):
-        out[width, slot] = carries[slot] & MASK
+        for start in range(starts[span], starts[span + 1], TILE):
+            stop = min(start + TILE, starts[span + 1])
+            tile, own = digits[start:stop], terms[: stop - start]
+            carries[: stop - start] = 0
+            for place in range(width):
+                totals[span, place] = _place(tile, place, totals[span, place], accumulate, own)
+                _carry(own, carries, out[place, start:stop])
+            own[:] = 0
+            _carry(own, carries, out[width, start:stop])
     return out
 
 

@@ -10,7 +10,7 @@ _MAGNITUDE = (1 << 63) - 1
 
 @kernel(reads(f8))
 def extremes(values: Floats) -> tuple[float, float]:
-    """The least and the greatest value. If any is NaN, so is one of the two."""
+    """The least and the greatest value. If any is NaN, or there are none, one is NaN."""
     bits = values.view(np.int64)
     least, most = _MAGNITUDE, -_MAGNITUDE
     for row in range(len(bits)):

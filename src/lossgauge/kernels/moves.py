@@ -1,11 +1,18 @@
 """Counting and moving records. Only rows in even slots move: a tie with a splitter is pooled."""
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from lossgauge.arrays import Codes, Floats, Integers
 from lossgauge.kernels.compiler import f8, i8, kernel, reads, u4, unsigned, writes
 
 MAX_WIDTH = 5
+SKIP = -1
+"""The cursor of a range whose rows are not wanted."""
 
 
 @kernel(reads(u4), i8)
@@ -32,9 +39,9 @@ def scatter(
     flat, width = records.reshape(-1), records.shape[1]
     for row in range(len(slots)):
         slot = slots[row]
-        if slot & 1:
-            continue
         target = unsigned(slot >> 1)
+        if slot & 1 or cursors[target] == SKIP:
+            continue
         at = cursors[target] * width
         cursors[target] += 1
         flat[unsigned(at)] = a[row]
@@ -47,15 +54,28 @@ def scatter(
                     flat[unsigned(at + 4)] = e[row]
 
 
-@kernel(writes(f8, 2), writes(i8), reads(f8, 2), reads(i8), reads(i8))
-def append_spans(
-    target: Floats, cursors: Integers, source: Floats, starts: Integers, stops: Integers
+@intrinsic  # type: ignore[untyped-decorator]
+def _copy_bytes(typing: Any, target: Any, source: Any, size: Any) -> Any:
+    """`memcpy` between two addresses, so that one call of a kernel can read many arrays."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        to, start = (builder.inttoptr(each, cgutils.voidptr_t) for each in arguments[:2])
+        cgutils.raw_memcpy(builder, to, start, arguments[2], 1)
+
+    return types.void(i8, i8, i8), generate
+
+
+@kernel(i8, writes(i8), reads(i8), reads(i8, 2, "A"), reads(i8, 2, "A"), i8)
+def collect(
+    target: int, cursors: Integers, sources: Integers, starts: Integers, stops: Integers, size: int
 ) -> None:
-    """Copy each span of `source` to its cursor in `target`, and advance the cursor."""
-    into, out_of, width = target.reshape(-1), source.reshape(-1), target.shape[1]
-    for span in range(len(cursors)):
-        rows = stops[span] - starts[span]
-        to, start = unsigned(cursors[span] * width), unsigned(starts[span] * width)
-        for at in range(unsigned(rows * width)):
-            into[to + at] = out_of[start + at]
-        cursors[span] += rows
+    """Copy each source's spans of records, of `size` bytes each, to the spans' cursors.
+
+    `target` and `sources` are addresses, whose arrays the caller keeps alive.
+    """
+    for source in range(len(sources)):
+        for span in range(len(cursors)):
+            start = starts[source, span]
+            rows = stops[source, span] - start
+            _copy_bytes(target + cursors[span] * size, sources[source] + start * size, rows * size)
+            cursors[span] += rows

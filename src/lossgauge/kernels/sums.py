@@ -14,6 +14,7 @@ from lossgauge.errors import DataError
 from lossgauge.kernels import digits as loops
 from lossgauge.kernels.digits import BITS, MASK, SMALLEST_EXPONENT
 
+_NO_FACTORS, _NO_SLOTS = np.zeros((0, 1)), np.zeros(0, np.uint32)
 _UNIT_PLACE, _UNIT_SHIFT = divmod(-SMALLEST_EXPONENT, BITS)
 
 
@@ -47,27 +48,31 @@ class ExactSums:
         return self.low + int(self.digits.shape[1])
 
     def blank(self, slots: int) -> ExactSums:
-        """Zeros over the same places, so that the same terms can be added with `add_known`."""
+        """Zeros over the same places."""
         return ExactSums(np.zeros((slots, self.digits.shape[1]), np.int64), self.low)
 
-    def add(self, values: Floats, slots: Codes | None = None) -> None:
-        """Add each value to its slot, or all of them to the first."""
-        first, stop = loops.places(values)
-        if first == loops.NOT_FINITE:
-            raise DataError(OVERFLOW)
-        if first == stop:
-            return
-        wide = self.covering(first, stop + 2)
-        self.digits, self.low = wide.digits, wide.low
-        if slots is None:
-            loops.add_all(self.digits[0], self.low, values, first, stop)
-        else:
-            self.add_known(values, slots)
+    def add(self, values: Floats, slots: Codes | None = None, times: Floats | None = None) -> None:
+        """Add each value, or its rounded product with `times`, to its slot or else to the first."""
+        factors = _NO_FACTORS if times is None else times[:, None]
+        self._add(values[:, None], 0, factors, 0, _NO_SLOTS if slots is None else slots)
 
-    def add_known(self, values: Floats, slots: Codes) -> None:
-        """`add` for values, perhaps strided, that are known to lie within the places."""
-        if self.digits.size:
-            loops.add_by_slot(self.digits, self.low, values.view(np.int64), slots)
+    def add_column(self, records: Floats, column: int, slots: Codes, times: int | None) -> None:
+        """`add` for a column of records, and perhaps a second that multiplies it."""
+        self._add(records, column, _NO_FACTORS if times is None else records, times or 0, slots)
+
+    def _add(
+        self, records: Floats, column: int, factors: Floats, factor: int, slots: Codes
+    ) -> None:
+        row = 0
+        while True:
+            arguments = self.digits, self.low, records, column, factors, factor, slots, row
+            row, low, high = loops.add(*arguments)
+            if row == len(records):
+                return
+            if low == loops.NOT_FINITE:
+                raise DataError(OVERFLOW)
+            wide = self.covering(low, high)
+            self.digits, self.low = wide.digits, wide.low
 
     def covering(self, low: int, high: int) -> ExactSums:
         """The same numbers over at least these places."""
@@ -105,7 +110,7 @@ class ExactSums:
     def running(self, starts: Integers, seeds: ExactSums | None = None) -> Carried:
         """Each span's running sums from its seed; with no seeds, each slot's own number."""
         begin = (seeds or self.blank(len(starts) - 1)).digits
-        return Carried(loops.running(self.digits, starts, begin, int(seeds is not None)), self.low)
+        return Carried(loops.running(self.digits, starts, begin, seeds is not None), self.low)
 
     def integers(self) -> Scaled:
         total = np.zeros(len(self.digits), object)

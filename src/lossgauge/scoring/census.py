@@ -12,15 +12,19 @@ from lossgauge.limits import MAX_LEVEL_BUCKETS
 from lossgauge.scoring.plan import Grouping, Plan
 from lossgauge.sources.base import Batch, Columns
 from lossgauge.sources.keys import Segmentation
-from lossgauge.sources.levels import LevelCoder
+from lossgauge.sources.levels import LevelCoder, LevelCoders
 
 
 def with_levels(plan: Plan, session: Session) -> Plan:
     keyed = [each.segmentation for each in plan.groupings if each.segmentation.keys]
-    seen, _ = session.run(_Census(Columns(keys=plan.columns.keys), keyed), "Levels")
+    census = _Census(Columns(keys=plan.columns.keys), {each: LevelCoders(each) for each in keyed})
+    seen, _ = session.run(census, "Levels")
+    known = {each: each.ordered(seen[each].levels) for each in keyed if each in seen}
     groupings = tuple(
-        Grouping(key, key.ordered(seen[key].levels)) if key in seen else Grouping(key)
-        for key in (each.segmentation for each in plan.groupings)
+        Grouping(each, known[each], LevelCoders(each, known[each]))
+        if each in known
+        else Grouping(each)
+        for each in (grouping.segmentation for grouping in plan.groupings)
     )
     largest = max(groupings, key=lambda each: len(each.levels))
     buckets = plan.options.buckets * any(ranking.cuts for ranking in plan.sorts.values())
@@ -35,11 +39,11 @@ def with_levels(plan: Plan, session: Session) -> Plan:
 @dataclass(frozen=True)
 class _Census:
     columns: Columns
-    segmentations: Sequence[Segmentation]
+    coders: dict[Segmentation, LevelCoders]
     rankings: Sequence[Ranking] = ()
 
     def reader(self, sampling: bool) -> _Reader:
-        return _Reader({each: LevelCoder(each) for each in self.segmentations})
+        return _Reader({each: coders.mine() for each, coders in self.coders.items()})
 
     def check(self, totals: Totals) -> None:
         pass

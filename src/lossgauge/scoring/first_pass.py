@@ -114,9 +114,9 @@ class _Reader(LevelReader):
         for model in self.plan.factors:
             for identity, metric in self.plan.summed_metrics.items():
                 losses, weight = rows.unit_losses(metric, model)
-                self.add(rows, (model, identity), losses if weight is None else weight * losses)
+                self.add(rows, (model, identity), losses, times=weight)
             if self.plan.wants(catalogue.ACTUAL_TO_EXPECTED):
-                self.add(rows, (model, EXPECTED), rows.expected(model))
+                self.add(rows, (model, EXPECTED), rows.rates[model], times=rows.weight)
 
     def _add_reconciliation(self, rows: Rows) -> None:
         options = self.plan.options

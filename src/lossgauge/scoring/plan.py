@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lossgauge.definitions import catalogue
 from lossgauge.definitions.row_metrics import ROW_METRICS, RowMetric, tweedie_deviance
@@ -14,6 +14,9 @@ from lossgauge.engine.job import ROWS, WEIGHT, Buckets, Ranking
 from lossgauge.options import Options
 from lossgauge.sources.base import Columns
 from lossgauge.sources.keys import Level, Segmentation
+
+if TYPE_CHECKING:
+    from lossgauge.sources.levels import LevelCoders
 
 
 class Purpose(Enum):
@@ -42,6 +45,8 @@ class Sort(NamedTuple):
 class Grouping:
     segmentation: Segmentation
     levels: Sequence[Level] = ((),)
+    coders: LevelCoders | None = None
+    """None for the whole portfolio."""
 
 
 @dataclass(frozen=True)

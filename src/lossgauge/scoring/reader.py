@@ -28,6 +28,8 @@ class LevelReader:
         name: Hashable,
         values: Floats,
         of_rows: Integers | None = None,
+        *,
+        times: Floats | None = None,
         only: int | None = None,
     ) -> None:
         """Add the values of all rows, or `of_rows`, in every grouping or `only` one."""
@@ -37,9 +39,8 @@ class LevelReader:
                     self.totals[index, name] = ExactSums.zeros(
                         len(self.plan.groupings[index].levels)
                     )
-                self.totals[index, name].add(
-                    values, None if levels is None else subset(levels, of_rows)
-                )
+                slots = None if levels is None else subset(levels, of_rows)
+                self.totals[index, name].add(values, slots, times)
 
     def count(self, rows: Rows, name: Hashable, of_rows: Integers | None = None) -> None:
         for index, levels in enumerate(rows.levels):

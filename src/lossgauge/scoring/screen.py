@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +17,6 @@ from lossgauge.kernels.sums import ExactSums
 from lossgauge.scoring.plan import Plan, Purpose
 from lossgauge.scoring.rows import Rows
 from lossgauge.sources.base import Batch
-
-if TYPE_CHECKING:
-    from lossgauge.sources.levels import LevelCoder
 
 EXCLUDED = "excluded"
 NO_OBSERVATION = "no exposure and no actual"
@@ -75,12 +71,7 @@ class Screen:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._coders: list[LevelCoder | None] = [None] * len(plan.groupings)
-        for index, grouping in enumerate(plan.groupings):
-            if grouping.segmentation.keys:
-                from lossgauge.sources.levels import LevelCoder
-
-                self._coders[index] = LevelCoder(grouping.segmentation, grouping.levels)
+        self._coders = [each.coders.mine() if each.coders else None for each in plan.groupings]
         self._bounds = list(_derived_bounds(plan))
         self._rules = list(_rules(plan, self._bounds))
 

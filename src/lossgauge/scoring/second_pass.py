@@ -70,7 +70,7 @@ class _Reader(LevelReader):
         for identity, means in centres.null_predictions.items():
             null = np.full(rows.count, by_row(means, rows.levels[index]))
             deviances = rows.losses_against(self.plan.null_metrics[identity], null)
-            self.add(rows, (NULL, identity), rows.weighted(deviances), only=index)
+            self.add(rows, (NULL, identity), deviances, times=rows.weight, only=index)
 
     def _add_squares(self, rows: Rows, index: int, ranked: Mapping[Sort, Ranked]) -> None:
         centres, levels = self._job.centres[index], rows.levels[index]
@@ -87,9 +87,7 @@ class _Reader(LevelReader):
         for metric, by_model in centres.influences.items():
             found = {model: each.of(rows, levels, on_gini) for model, each in by_model.items()}
             for model, influence in found.items():
-                self.add(rows, (SQUARES, model, metric), np.square(influence), only=index)
+                self.add(rows, (SQUARES, model, metric), influence, times=influence, only=index)
             for model in self.plan.challengers:
                 paired = found[model] - found[str(self.plan.options.baseline)]
-                self.add(
-                    rows, (PAIRED_SQUARES, model, metric), np.square(paired, out=paired), only=index
-                )
+                self.add(rows, (PAIRED_SQUARES, model, metric), paired, times=paired, only=index)

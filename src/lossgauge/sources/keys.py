@@ -46,6 +46,8 @@ class Key:
 
     def label(self, value: Any) -> str | None:
         """The level of a coarsened value that is not null."""
+        if type(value) in (int, str):
+            return str(value)
         if isinstance(value, bool):
             return str(value).lower()
         if isinstance(value, float | np.floating | Decimal):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -37,6 +38,23 @@ class LevelSet:
         levels = self.levels | other.levels
         _check_count(self.segmentation, len(levels))
         return LevelSet(self.segmentation, levels)
+
+
+class LevelCoders:
+    """A coder for each thread, which outlives one part so that no part labels its levels anew."""
+
+    def __init__(self, segmentation: Segmentation, known: Sequence[Level] | None = None) -> None:
+        self._arguments = segmentation, known
+        self._by_thread: dict[int, LevelCoder] = {}
+
+    def mine(self) -> LevelCoder:
+        thread = threading.get_ident()
+        if thread not in self._by_thread:
+            self._by_thread[thread] = LevelCoder(*self._arguments)
+        return self._by_thread[thread]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LevelCoders, self._arguments
 
 
 class LevelCoder:

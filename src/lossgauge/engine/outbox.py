@@ -1,0 +1,99 @@
+"""Where a scan task puts the rows that it sends to the sort."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lossgauge.arrays import Codes, Floats, Integers
+from lossgauge.engine.runs import Run, Stream
+from lossgauge.engine.spans import offsets_of
+from lossgauge.kernels.marks import Marks
+
+_LARGE_RUN_FLOATS = 1 << 15
+_FLOATS_PER_RANGE = 16  # with fewer, a run's offsets would be much of its size
+
+
+class Workspace:
+    """What a task may ask of its scheduler. On a cluster, Dask itself spills and cancels."""
+
+    def reserve(self, size: int) -> bool:
+        """Whether this many more bytes may stay in memory until the end of the pass."""
+        return True
+
+    def keep(self, run: Run) -> Run:
+        """The run, in a form that may be held until the end of the pass."""
+        return run
+
+    def check(self) -> None:
+        """Raise if the pass has been abandoned."""
+
+    def abandon(self) -> None:
+        """Make running tasks stop at their next batch."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the rows of each ranking go."""
+
+    splitters: Sequence[Marks] = ()
+    streams: Sequence[Stream] = ()
+    run_bytes: int = 0
+    groups: int = 0
+    group_bytes: int = 0
+
+
+class Outbox:
+    """Each batch is scattered while it is in cache, and becomes a run.
+
+    Large runs are written side by side into one slab, whose huge pages are cheap to fault in, and
+    stay there if memory allows. All others are merged, so that the sort reads few and long spans.
+    """
+
+    def __init__(self, layout: Layout, workspace: Workspace) -> None:
+        self._layout, self._workspace = layout, workspace
+        self.kept: list[list[Run]] = [[] for _ in layout.streams]
+        self._start()
+
+    def _start(self) -> None:
+        self._large: list[list[Run]] = [[] for _ in self.kept]
+        self._small: list[list[Run]] = [[] for _ in self.kept]
+        self._slab: Floats | None = None
+        self._pending_bytes = 0
+
+    def scatter(
+        self, stream: int, columns: Sequence[Floats], slots: Codes, counts: Integers
+    ) -> None:
+        offsets = offsets_of(counts * self._layout.streams[stream].sent)
+        size = int(offsets[-1]) * len(columns)
+        if not size:
+            return
+        large = size >= max(_LARGE_RUN_FLOATS, _FLOATS_PER_RANGE * len(counts))
+        space = self._from_slab(size) if large else np.empty(size)
+        run = Run.scattered(columns, slots, offsets, space.reshape(-1, len(columns)))
+        (self._large if large else self._small)[stream].append(run)
+        self._pending_bytes += run.nbytes
+
+    def make_room(self) -> None:
+        if self._pending_bytes > self._layout.run_bytes:
+            self.flush()
+
+    def flush(self) -> None:
+        stay = self._workspace.reserve(sum(run.nbytes for runs in self._large for run in runs))
+        for stream, large, small, kept in zip(
+            self._layout.streams, self._large, self._small, self.kept, strict=True
+        ):
+            (kept if stay else small).extend(large)
+            if small:
+                kept.append(self._workspace.keep(stream.shelf(small).merged()))
+        self._start()
+
+    def _from_slab(self, size: int) -> Floats:
+        if self._slab is None:
+            self._slab = np.empty(self._layout.run_bytes // 8)
+        if size > len(self._slab):
+            return np.empty(size)
+        space, self._slab = self._slab[:size], self._slab[size:]
+        return space
