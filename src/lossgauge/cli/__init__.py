@@ -1,5 +1,6 @@
 """The `lossgauge` command. Its modules import the library late, so that `--help` is quick."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -45,6 +46,7 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit. Typer itself ends quietly on Ctrl-C (130) and on a closed pipe."""
+    gc.set_threshold(50_000)  # collecting while the libraries load takes a sixth of a short run
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -14,11 +14,11 @@ from dask.utils import get_default_shuffle_method, key_split
 from lossgauge.engine.connection import Connection, client_at
 from lossgauge.engine.graphs import Graph
 from lossgauge.engine.health import Health
+from lossgauge.engine.memory import MIB
 from lossgauge.engine.outbox import Workspace
 from lossgauge.engine.progress import Progress
 from lossgauge.errors import ExecutionError, LossgaugeError, UsageError
 
-MIB = 1 << 20
 _CHUNKS_IN_MEMORY = 16  # a worker's thread holds a few, and Dask spills at 60% of its limit
 
 

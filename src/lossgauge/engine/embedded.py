@@ -16,11 +16,11 @@ import dask.threaded
 from dask.system import CPU_COUNT
 
 from lossgauge.engine.graphs import Graph
+from lossgauge.engine.memory import MIB
 from lossgauge.engine.outbox import Workspace
 from lossgauge.engine.progress import Progress
 from lossgauge.engine.scratch import Scratch
 
-MIB = 1 << 20
 _LIBRARY_BYTES = 256 * MIB  # Python, Arrow and the compiler
 _READER_BYTES = 64 * MIB  # a thread's decoded pages and batches
 _CHUNKS_IN_USE = 3  # a thread's copies of the chunk in hand

@@ -130,9 +130,10 @@ def _exchange(
     for low, high in pairwise(first + groups * share // fan for share in range(fan + 1)):
         pieces = [graph.add(f"split{stage}", _repack, layout, low, high, each) for each in parcels]
         if high - low > 1:
+            per_chunk = max(len(pieces) // (high - low), 1)
             pieces = [
                 graph.add(f"regroup{stage}", _repack, layout, low, high, *some)
-                for some in _batched(pieces, fan)
+                for some in _batched(pieces, per_chunk)
             ]
         yield from _exchange(graph, layout, pieces, low, high, stage + 1)
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers, Mask
+from lossgauge.engine.memory import releasable
 from lossgauge.engine.spans import offsets_of
 from lossgauge.kernels import moves
+
+Allocator = Callable[[int], Floats]
 
 
 class Stored(Protocol):
@@ -85,17 +88,17 @@ class Shelf:
         """In each range."""
         return np.diff(self._offsets.sum(axis=0))
 
-    def take(self, ranges: Integers) -> Run:
+    def take(self, ranges: Integers, allocate: Allocator = np.empty) -> Run:
         """These ranges, counted from the shelf's first, as one run that shares no memory."""
         starts, stops = self._offsets[:, ranges], self._offsets[:, ranges + 1]
         offsets = offsets_of((stops - starts).sum(axis=0))
-        records = np.empty((offsets[-1], self.width))
+        records = allocate(int(offsets[-1]) * self.width).reshape(-1, self.width)
         cursors, size = offsets[:-1].copy(), 8 * self.width
         moves.collect(_address(records), cursors, self._addresses, starts, stops, size)
         return Run(records, offsets)
 
-    def merged(self) -> Run:
-        return replace(self.take(np.arange(self._offsets.shape[1] - 1)), first=self.first)
+    def merged(self, allocate: Allocator = np.empty) -> Run:
+        return replace(self.take(np.arange(self._offsets.shape[1] - 1), allocate), first=self.first)
 
 
 def _address(array: Floats) -> int:
@@ -138,4 +141,4 @@ def gather(*parcels: Parcel) -> Parcel:
 def repack(streams: Sequence[Stream], first: int, stop: int, *parcels: Parcel) -> Parcel:
     """A copy of some groups, so that nothing keeps the parcels alive."""
     pairs = zip(streams, gather(*parcels).runs, strict=True)
-    return Parcel([[stream.shelf(runs, first, stop).merged()] for stream, runs in pairs])
+    return Parcel([[stream.shelf(runs, first, stop).merged(releasable)] for stream, runs in pairs])

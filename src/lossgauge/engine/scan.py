@@ -10,6 +10,7 @@ import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers
 from lossgauge.engine.job import DRAIN, LOSS, Job, Ranked, Ranking, Totals
+from lossgauge.engine.memory import reuse_freed_memory
 from lossgauge.engine.outbox import Layout, Outbox, Workspace
 from lossgauge.engine.runs import Parcel
 from lossgauge.kernels.glances import extremes
@@ -22,9 +23,7 @@ Item = TypeVar("Item")
 
 _PART_POSITIONS = 1 << 33  # positions stay exact as floats for a million parts
 
-# Freeing one large block makes glibc keep freed memory below its size. Otherwise every batch's
-# arrays go back to the system, and faulting them in again costs more than filling them.
-np.empty(31 << 20, np.uint8)
+reuse_freed_memory()
 
 
 @dataclass(frozen=True)

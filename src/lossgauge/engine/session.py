@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,7 +16,7 @@ from lossgauge.engine.progress import Progress
 from lossgauge.engine.ranks import Ranks, finish
 from lossgauge.engine.runs import Stream
 from lossgauge.engine.survey import Sample, Splitters, is_well_mixed
-from lossgauge.sources.base import BATCH_ROWS, Columns, Partitioning, Source
+from lossgauge.sources.base import BATCH_ROWS, Columns, Source
 
 _SAMPLE_ROWS = 1 << 17
 _SAMPLED_PARTS = 8
@@ -43,28 +42,32 @@ class Scheduler(Protocol):
         """The graph's outputs. Whatever happens, none of its tasks is left to run."""
 
 
-@dataclass(frozen=True)
 class Session:
-    scheduler: Scheduler
-    data: Partitioning
-    progress: Progress
-
-    @classmethod
-    def over(
-        cls,
+    def __init__(
+        self,
         source: Source,
         columns: Columns,
         row_bytes: int,
         scheduler: Scheduler,
         progress: Progress,
-    ) -> Session:
-        """Cut the source into parts, given about how many bytes a row will send to the sort."""
-        rows, row_bytes = source.estimated_rows or 0, max(row_bytes, 16)
+    ) -> None:
+        """`row_bytes` is a first guess at what each row will send to the sort."""
+        self.scheduler, self.progress = scheduler, progress
+        self._source, self._columns = source, columns
+        self._partition(max(row_bytes, 16))
+
+    def _partition(self, row_bytes: int) -> None:
+        """Cut the source into parts that each send about one chunk, and keep every thread busy."""
+        scheduler, rows = self.scheduler, self._source.estimated_rows or 0
         part_rows = scheduler.chunk_bytes(rows * row_bytes) // row_bytes
-        part_rows = min(part_rows, max(math.ceil(rows / (2 * scheduler.threads)), BATCH_ROWS))
+        rounds = math.ceil(rows / (scheduler.threads * max(part_rows, 1)))
+        part_rows = (
+            math.ceil(rows / (scheduler.threads * rounds)) if rows > BATCH_ROWS else part_rows
+        )
         # A task that can spill as it goes may take any number of rows.
         max_slices = min(scheduler.threads, 4) if scheduler.shared_memory else 1 << 10
-        return cls(scheduler, source.partition(columns, max(part_rows, 1), max_slices), progress)
+        self.data = self._source.partition(self._columns, max(part_rows, 1), max_slices)
+        self._row_bytes = row_bytes
 
     def run(self, job: Job, label: str, thorough: bool = False) -> tuple[Totals, list[Ranks]]:
         """The job's totals and rankings. A `thorough` pass samples every row, not a few parts."""
@@ -75,6 +78,9 @@ class Session:
         if job.rankings:
             samples, thorough = self._survey(job, thorough)
             layout, moved_bytes = self._lay_out(job, samples, send_all=thorough)
+            row_bytes = math.ceil(moved_bytes / (self._source.estimated_rows or math.inf))
+            if row_bytes > 1.25 * self._row_bytes:  # as where most rows have a loss
+                self._partition(row_bytes)
         try:
             with self.scheduler.workspace(moved_bytes) as workspace:
                 graph = graphs.pass_graph(

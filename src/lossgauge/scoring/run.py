@@ -46,7 +46,7 @@ def score(
         scheduler_for(runtime.client, runtime.memory_bytes) as scheduler,
         closing(Progress(runtime.progress)) as progress,
     ):
-        session = Session.over(source, plan.columns, row_bytes, scheduler, progress)
+        session = Session(source, plan.columns, row_bytes, scheduler, progress)
         if plan.columns.keys:
             from lossgauge.scoring.census import with_levels
 
