@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import fields
 from typing import Any
 
@@ -89,7 +90,13 @@ def evaluate(
     given = locals()
     options = Options(**{each.name: given[each.name] for each in fields(Options)})
     runtime = Runtime(client=client, memory_limit=memory_limit, progress=progress)
-    source = open_source(data, where, storage_options)
+    # Pairing Dask columns may count their rows, which only their own client can do.
+    with (
+        client.as_current()
+        if hasattr(client, "as_current") and isinstance(data, Mapping)
+        else nullcontext()
+    ):
+        source = open_source(data, where, storage_options)
     segmentations = segmentations_of(by, source.column_names)
 
     # The compiler loads with these, so a wrong call has already been refused.

@@ -122,7 +122,6 @@ def ordered_gini(y: Any, pred: Any, weight: Any = None) -> float:
     return float(_gini(y, pred, weight) / perfect) if perfect > ratios.ROUNDING_NOISE else 0.0
 
 
-@np.errstate(all="ignore")
 def lift_curve(
     y: Any,
     pred: Any,
@@ -149,7 +148,8 @@ def lift_curve(
     order, edges = _ranking(pred)
     if ties == "row_order":
         edges = np.arange(len(y) + 1)
-    sums = _running_sums(order, edges, weight, weight * y, weight * pred)
+    with np.errstate(all="ignore"):
+        sums = _running_sums(order, edges, weight, weight * y, weight * pred)
     rows, (weights, losses, _) = edges.tolist(), sums
 
     measure, buckets = rows if bucket_by == "rows" else weights, int(buckets)

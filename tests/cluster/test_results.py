@@ -70,6 +70,12 @@ def test_a_persisted_frame_is_scored_and_survives_an_error(client, table, expect
     assert bits(frame, client=client.scheduler.address) == expected
 
 
+def test_persisted_series_pair_with_a_column_in_memory(client, table, expected):
+    frame = client.persist(dd.from_pandas(table.to_pandas(), npartitions=5))
+    columns = {name: frame[name] for name in frame.columns} | {"claims": table["claims"]}
+    assert bits(columns, client=client) == expected
+
+
 def test_persisted_arrays(client, table):
     y, pred = table["claims"].to_numpy(), table["rate"].to_numpy()
     with distributed.Client(client.scheduler.address):

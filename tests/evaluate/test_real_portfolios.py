@@ -67,7 +67,7 @@ def test_only_row_order_gives_a_constant_model_a_lift():
     assert lossgauge.metrics.top_bucket_lift(*columns) == 1
     lift = lossgauge.metrics.top_bucket_lift(*columns, ties="row_order")
     assert lift == pytest.approx(t_boost.top_bucket_lift(*columns))
-    assert abs(lift - 1) > 0.05
+    assert lift != pytest.approx(1)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +32,7 @@ def report(
         output: An `.html` file.
         storage_options: Passed to fsspec for a URL.
     """
-    from lossgauge.render.pages import _environment
+    from lossgauge.render.pages import fill
 
     file = destination(output, (".html",))
     opened = open_store(store, storage_options)
@@ -46,7 +45,6 @@ def report(
         verdict_grid("Insufficient data", lacking, _MOST_LINES),
     ]
     settings = json.loads(summary.run.settings) | summary.run.rules.model_dump(exclude_none=True)
-    template = files("lossgauge.backtest").joinpath("history.html").read_text("utf-8")
     values = {
         "title": "Backtest history",
         "summary": summary,
@@ -55,7 +53,7 @@ def report(
         "settings": json.dumps(settings, indent=2, ensure_ascii=False).splitlines(),
         **_charts(summary.periods, figures_in(opened).to_pylist(), verdicts),
     }
-    write_text(file, _environment().from_string(template).render(values))
+    write_text(file, fill("history.html", **values))
     return file
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import os
 import runpy
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -62,15 +64,37 @@ class Embedded:
         def after_task(key: Any, *_: Any) -> None:
             progress.advance(key in milestones)
 
-        pool = ThreadPoolExecutor(self.threads, "lossgauge")
+        callbacks, pool = [(None, None, None, after_task, None)], _POOL.of(self.threads)
         try:
-            callbacks = [(None, None, None, after_task, None)]
             return list(
                 dask.threaded.get(graph.tasks, graph.outputs, pool=pool, callbacks=callbacks)
             )
-        finally:
+        except BaseException:
             workspace.abandon()
-            pool.shutdown(cancel_futures=True)
+            _POOL.close()
+            raise
+
+
+class _Pool(threading.local):
+    """Each caller's threads, kept between runs: starting them is a third of a short one."""
+
+    _executor: ThreadPoolExecutor | None = None
+    _made_for = 0, 0
+
+    def of(self, threads: int) -> ThreadPoolExecutor:
+        wanted = threads, os.getpid()  # a forked process has none of its parent's threads
+        if self._executor is None or self._made_for != wanted:
+            self._executor, self._made_for = ThreadPoolExecutor(threads, "lossgauge"), wanted
+        return self._executor
+
+    def close(self) -> None:
+        """Wait for the tasks that are still running."""
+        executor, self._executor = self._executor, None
+        if executor:
+            executor.shutdown(cancel_futures=True)
+
+
+_POOL = _Pool()
 
 
 @cache
