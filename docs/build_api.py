@@ -38,7 +38,7 @@ def members(name: str, kind: type) -> Iterator[str]:
 
 def page() -> Iterator[str]:
     yield "# API reference"
-    yield "`make docs` builds this page from the docstrings. [Reports](reports.md) lists the tables."
+    yield "`make docs` builds this page from the docstrings. See also [reports](reports.md)."
     yield "## `lossgauge`"
     yield from entry("evaluate", lossgauge.evaluate)
     yield from entry("Bands", lossgauge.Bands)

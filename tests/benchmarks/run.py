@@ -99,6 +99,8 @@ def jobs(table):
     table.at_most("Deviance only", deviance, "decoding", table.peer("decode", "deviance"), 1.2)
     table.faster("Deviance only", deviance, table.both("deviance"))
     table.faster("Tweedie cost, the whole metric set", table.ours("cost"), table.polars("cost"), 3)
+    plain = table.ours("cost", decompose=False)
+    table.faster("The same, without the decomposition", plain, table.polars("cost"))
     table.faster(
         "Two models with intervals, against one without",
         table.ours("comparison"),

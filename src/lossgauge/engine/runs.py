@@ -86,7 +86,8 @@ class Shelf:
 
     def rows(self) -> Integers:
         """In each range."""
-        return np.diff(self._offsets.sum(axis=0))
+        offsets: Integers = self._offsets.sum(axis=0)
+        return np.diff(offsets)
 
     def take(self, ranges: Integers, allocate: Allocator = np.empty) -> Run:
         """These ranges, counted from the shelf's first, as one run that shares no memory."""

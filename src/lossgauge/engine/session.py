@@ -100,19 +100,22 @@ class Session:
         return self.run(job, label, thorough=True)
 
     def _survey(self, job: Job, thorough: bool) -> tuple[list[Sample], bool]:
+        """The cheapest sample that looks like the whole, and whether it saw every row."""
         parts = len(self.data.parts)
         # Levels are often stored apart, so a few parts would miss most of them.
-        few = not thorough and all(ranking.levels == 1 for ranking in job.rankings)
-        count = min(parts, max(_SAMPLED_PARTS, parts // 16)) if few else parts
-        chosen = np.linspace(0, parts - 1, count).round().astype(int).tolist()
-        with self.scheduler.workspace(0) as workspace:
+        by_level = any(ranking.levels > 1 for ranking in job.rankings)
+        few = parts if by_level else min(parts, max(_SAMPLED_PARTS, parts // 16))
+        for count, whole in ((few, False), (few, True), (parts, True))[2 * thorough :]:
+            chosen = np.linspace(0, parts - 1, count).round().astype(int).tolist()
             quota = max(_SAMPLE_ROWS // max(count, _SAMPLED_PARTS), 256)
-            graph = graphs.survey_graph(job, self.data, chosen, workspace, quota, thorough)
-            self.progress.begin("Sampling", count)
-            by_part = self.scheduler.run(graph, workspace, self.progress)
-        by_ranking = list(zip(*by_part, strict=True))
-        if not thorough and not all(map(is_well_mixed, by_ranking)):
-            return self._survey(job, thorough=True)
+            with self.scheduler.workspace(0) as workspace:
+                graph = graphs.survey_graph(job, self.data, chosen, workspace, quota, whole)
+                self.progress.begin("Sampling", count)
+                by_part = self.scheduler.run(graph, workspace, self.progress)
+            by_ranking = list(zip(*by_part, strict=True))
+            thorough = whole and count == parts
+            if thorough or all(is_well_mixed(samples, whole) for samples in by_ranking):
+                break
         samples = [Sample.joined(samples) for samples in by_ranking]
         return [each._replace(rows=each.rows * parts / count) for each in samples], thorough
 

@@ -81,14 +81,17 @@ def _draw(ranked: Ranked, stands_for: float, stride: float, random: np.random.Ge
     return Sample(levels.astype(np.int64), keys_of(scores[chosen]), has_loss[chosen], rows)
 
 
-def is_well_mixed(samples: Sequence[Sample]) -> bool:
-    """Whether each half of each part's sample sits in the middle, as sorted rows do not."""
+def is_well_mixed(samples: Sequence[Sample], whole: bool) -> bool:
+    """Whether each part's sample sits in the middle of them all, as sorted rows do not.
+
+    Unless `whole` parts were read, each half of each sample must do so too.
+    """
     pooled = np.sort(np.concatenate([sample.keys[::8] for sample in samples]))
     for sample in samples:
-        for half in np.array_split(sample.keys[::8], 2):
-            if len(half):
-                ranks = np.searchsorted(pooled, half) + np.searchsorted(pooled, half, "right")
-                if abs(ranks.mean() / len(pooled) - 1) > 0.1 + 2.5 / np.sqrt(len(half)):
+        for keys in np.array_split(sample.keys[::8], 1 if whole else 2):
+            if len(keys):
+                ranks = np.searchsorted(pooled, keys) + np.searchsorted(pooled, keys, "right")
+                if abs(ranks.mean() / len(pooled) - 1) > 0.1 + 2.5 / np.sqrt(len(keys)):
                     return False
     return True
 
@@ -130,15 +133,19 @@ class Splitters:
         marks = Marks.of_sorted(keys[chosen], offsets)
         moved = np.add.reduceat(sample.record_bytes(ranking), firsts) * ~chosen
         ranges = np.cumsum(chosen) - chosen + levels
+
+        def by_range(amounts: Floats) -> Floats:
+            return np.bincount(ranges, amounts, len(marks.keys)).astype(np.float64)
+
         sent = np.ones(len(marks.keys), bool)
         cuts = ranking.cuts
         send_all |= ranking.reads_every_range
         if not send_all and isinstance(cuts, Buckets) and cuts.measure == ROWS:
-            rows = np.bincount(ranges, np.add.reduceat(sample.rows, firsts), len(sent))
+            rows = by_range(np.add.reduceat(sample.rows, firsts))
             sent = _near_a_cut(
                 rows, marks.starts, np.bincount(sample.levels, minlength=ranking.levels), cuts.count
             )
-        return cls(marks, np.bincount(ranges, moved, len(sent)) * sent * 1.0, sent)
+        return cls(marks, by_range(moved) * sent, sent)
 
     def groups(self, count: int) -> Integers:
         """Where each of `count` tasks' ranges start. Even an empty range takes some time."""

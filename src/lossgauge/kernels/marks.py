@@ -90,12 +90,15 @@ def _entry(key: int, low: int, high: int, shift: int, base: int) -> int:
 
 
 @helper
-def _resolve(marks: Integers, entries: Codes, keys: Integers, at: Codes, slots: Codes) -> None:
-    """From each key's entry to its slot."""
+def _resolve(
+    marks: Integers, entries: Codes, keys: Integers, at: Codes, slots: Codes, steps: int
+) -> None:
+    """From each key's entry to its slot. The first `steps` cannot be mispredicted."""
     for row in range(len(slots)):
         key = keys[row]
         mark = np.int64(entries[at[row]])
-        mark += marks[unsigned(mark)] < key
+        for _ in range(steps):
+            mark += marks[unsigned(mark)] < key
         if marks[unsigned(mark)] < key:
             # Marks crowd into one entry where scores have outliers or both signs.
             left = np.int64(entries[at[row] + unsigned(1)]) - mark
@@ -175,7 +178,7 @@ def _locate_grouped(
             for row in range(len(tile)):
                 keys[row] = key = _key(tile[row])
                 at[row] = _entry(key, low, high, shift, base)
-            _resolve(marks, entries, keys, at, slots[start:stop])
+            _resolve(marks, entries, keys, at, slots[start:stop], 1)
     return slots
 
 
@@ -191,7 +194,7 @@ def _locate_mixed(
             low, high, shift, base = _window(windows, chosen[row])
             keys[row] = key = _key(tile[row])
             at[row] = _entry(key, low, high, shift, base)
-        _resolve(marks, entries, keys, at, slots[start : start + TILE])
+        _resolve(marks, entries, keys, at, slots[start : start + TILE], 2)
     return slots
 
 

@@ -79,3 +79,12 @@ def collect(
             rows = stops[source, span] - start
             _copy_bytes(target + cursors[span] * size, sources[source] + start * size, rows * size)
             cursors[span] += rows
+
+
+@kernel(reads(f8), reads(u4))
+def by_slot(values: Floats, slots: Codes) -> Floats:
+    """`values.take(slots)`, which would first widen and check the slots."""
+    out = np.empty(len(slots))
+    for row in range(len(slots)):
+        out[row] = values[slots[row]]
+    return out

@@ -11,6 +11,7 @@ from lossgauge.arrays import Codes, Floats
 from lossgauge.definitions.row_metrics import RowMetric
 from lossgauge.engine.curves import Knots
 from lossgauge.kernels.marks import Marks, blend
+from lossgauge.kernels.moves import by_slot
 from lossgauge.scoring.plan import Order, Sort
 from lossgauge.scoring.rows import Rows
 
@@ -20,7 +21,7 @@ class Influence(Protocol):
 
 
 def by_row(values: Floats, levels: Codes | None) -> Any:
-    return values[0] if levels is None else values.take(levels)
+    return values[0] if levels is None else by_slot(values, levels)
 
 
 def usable(values: Floats) -> Floats:
@@ -131,3 +132,18 @@ class GiniTable:
     ) -> Floats:
         slots = self.marks.slots_of_mixed(scores, levels)
         return blend(self.marks.keys, self.factors, slots, scores, gains, weights)
+
+    def perfect_influences(self, rows: Rows, levels: Codes | None, gains: Floats) -> Floats:
+        """The same for the ranking by `y`, in which all rows without a loss share the last gap."""
+        loss_rows, weights = rows.losses()[0], rows.weights()
+        if loss_rows is None:
+            return self.influences(rows.y, levels, gains, weights)
+        last_gaps = 2 * (self.marks.starts[1:] - 1)
+        influences: Floats = weights * by_row(self.factors[last_gaps, 2], levels)
+        influences[loss_rows] = self.influences(
+            rows.y[loss_rows],
+            None if levels is None else levels[loss_rows],
+            gains[loss_rows],
+            weights[loss_rows],
+        )
+        return influences

@@ -79,9 +79,12 @@ class _Reader(LevelReader):
 
         def on_gini(sort: Sort) -> Floats:
             if sort not in known:
-                perfect = sort.order is Order.ACTUAL
-                score, weight = (rows.y, rows.weights()) if perfect else ranked[sort].columns[:2]
-                known[sort] = centres.gini_tables[sort].influences(score, levels, gains, weight)
+                table = centres.gini_tables[sort]
+                if sort.order is Order.ACTUAL:
+                    known[sort] = table.perfect_influences(rows, levels, gains)
+                else:
+                    score, weight = ranked[sort].columns[:2]
+                    known[sort] = table.influences(score, levels, gains, weight)
             return known[sort]
 
         for metric, by_model in centres.influences.items():

@@ -73,7 +73,7 @@ class LevelCoder:
 
     def codes(self, batch: Batch) -> Codes:
         by_key = [
-            np.concatenate([_label_numbers(key, chunk, labels) for chunk in batch.keys[key.column]])
+            _joined([_label_numbers(key, chunk, labels) for chunk in batch.keys[key.column]])
             for key, labels in zip(self._segmentation.keys, self._labels, strict=True)
         ]
         codes = by_key[0] if len(by_key) == 1 else self._crossed(by_key)
@@ -134,6 +134,10 @@ class _Numbering:
         self._table[new] = [numbers.setdefault(level, len(numbers)) for level in levels_at(new)]
         _check_count(self._segmentation, len(numbers))
         return self._table.take(indexes)
+
+
+def _joined(chunks: Sequence[Codes]) -> Codes:
+    return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
 
 
 def _label_numbers(key: Key, chunk: pa.Array, labels: _Numbering) -> Codes:
