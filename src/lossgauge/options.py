@@ -42,6 +42,9 @@ class Options:
         self._check_metrics()
         check_bucketing(self.buckets, self.bucket_by, self.ties)
         check_choice("on_invalid", self.on_invalid, ("raise", "drop"))
+        for name, flag in (("intervals", self.intervals), ("decompose", self.decompose)):
+            if flag not in (True, False, None):
+                raise UsageError(f"{name} must be true or false, not {flag!r}.")
         if self.buckets < 1:
             raise UsageError(f"buckets must be at least 1, not {self.buckets}.")
         if self.cap is not None and not (isinstance(self.cap, Real) and 0 < self.cap < math.inf):

@@ -243,7 +243,8 @@ def _columns(y: Any, pred: Any, weight: Any) -> tuple[Floats, Floats, Floats]:
 
 def _column(values: Any) -> Floats:
     array = np.asanyarray(values)
-    if array.ndim != 1 or array.dtype.kind not in "biufO":
+    text = array.dtype == object and any(isinstance(each, str) for each in array.flat)
+    if array.ndim != 1 or array.dtype.kind not in "biufO" or text:
         raise UsageError(
             f"Expected one dimension of numbers, not {array.dtype} of shape {array.shape}."
         )

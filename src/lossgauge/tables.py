@@ -9,15 +9,13 @@ from typing import Any
 import pyarrow as pa
 
 
-def _schema(text: str, counts: str, numbers: str) -> pa.Schema:
-    kinds = (text, pa.string()), (counts, pa.int64()), (numbers, pa.float64())
+def _schema(text: str, counts: str, numbers: str, notes: str = "") -> pa.Schema:
+    kinds = (text, pa.string()), (counts, pa.int64()), (numbers, pa.float64()), (notes, pa.string())
     return pa.schema([(name, kind) for names, kind in kinds for name in names.split()])
 
 
 SCHEMAS: dict[str, pa.Schema] = {
-    "metrics": _schema("segment level model metric", "", "value stderr").append(
-        pa.field("note", pa.string())
-    ),
+    "metrics": _schema("segment level model metric", "", "value stderr", "note"),
     "lift": _schema("segment level model", "bucket", "rows weight mean_y mean_pred lift"),
     "lorenz": _schema("segment level model", "", "weight_share actual_share"),
     "totals": _schema("segment level", "rows", "weight actual"),
@@ -33,7 +31,10 @@ SCHEMAS: dict[str, pa.Schema] = {
         "segment level model", "bucket", "rows premium actual loss_ratio expected_loss_ratio"
     ),
     "decomposition": _schema(
-        "segment level model metric", "", "deviance uncertainty discrimination miscalibration"
+        "segment level model metric",
+        "",
+        "deviance uncertainty discrimination miscalibration",
+        "note",
     ),
     "reliability": _schema("segment level model", "block", "weight mean_pred mean_y"),
 }

@@ -71,8 +71,9 @@ def test_wrong_calls(module, rows):
                 getattr(module, name)(*columns)
     with pytest.raises(ValueError, match="dimension"):
         module.mean_absolute_error(ones[:, None], ones)
-    with pytest.raises(ValueError, match="numbers"):
-        module.mean_absolute_error(ones.astype(str), ones)
+    for text in (ones.astype(str), ones.astype(str).astype(object)):
+        with pytest.raises(ValueError, match="numbers"):
+            module.mean_absolute_error(text, ones)
     for power in (0.5, np.nan, "1"):
         with pytest.raises(ValueError, match="power"):
             module.mean_tweedie_deviance(ones, ones, power=power)

@@ -165,6 +165,7 @@ def test_lorenz_points_lie_on_the_curve(engine, scores, actuals):
         ({"actual": COLUMN["claims"]}, "a column's name"),
         ({"baseline": "glm"}, "none of the models"),
         ({"buckets": 0}, "at least 1"),
+        ({"intervals": "no"}, "true or false"),
         ({"cap": -1}, "above zero"),
         ({"on_invalid": "skip"}, "'raise' or 'drop'"),
         ({"by": "regoin"}, "Did you mean 'region'"),

@@ -156,6 +156,17 @@ def test_loss_ratio_is_the_lift_of_expected_over_premium():
     assert (row["value"], row["stderr"]) == pytest.approx((gini, np.linalg.norm(influence)))
 
 
+def test_the_fit_of_a_leaked_outcome_is_not_gathered(engine, monkeypatch):
+    monkeypatch.setattr("lossgauge.engine.hulls.MAX_FIT_BLOCKS", 100)
+    y = np.random.default_rng(8).gamma(2, size=3000)
+    report = lossgauge.evaluate({"y": y}, actual="y", predicted="y", target="severity")
+    (row,) = report.decomposition.to_pylist()
+    assert (row["discrimination"], len(report.reliability)) == (None, 0)
+    assert row["note"] in report.to_html()
+    assert row["note"] in str(report)
+    assert report.value("ordered_gini") == 1
+
+
 def test_worked_decomposition():
     data = {"y": [3, 1, 0], "pred": [2, 1, 0.5]}
     report = lossgauge.evaluate(data, actual="y", predicted="pred", target="frequency")

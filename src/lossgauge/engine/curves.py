@@ -6,7 +6,6 @@ rows alone: a splitter adds a point to the curve, but never moves it.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers, Mask
 from lossgauge.engine.blocks import Block, Tally
+from lossgauge.engine.hulls import Vertex
 from lossgauge.engine.job import GAIN, LOSS, VALUES, WEIGHT
 from lossgauge.engine.ledger import Ledger
 from lossgauge.engine.spans import members, runs_of
@@ -41,10 +41,6 @@ class Knots(NamedTuple):
     weight_after: Floats
     loss_before: Floats
     loss_after: Floats
-
-
-Vertex = tuple[int, int, int]
-"""Cumulative weight, loss and first value, each in its own account's unit."""
 
 
 class Curve:
@@ -139,21 +135,6 @@ def thinned(knots: Knots, ledger: Ledger) -> Knots:
     for steps in (knots.weight_after * _KNOT_STEPS, knots.loss_after * _KNOT_STEPS, knots.levels):
         keep[1:] |= np.diff(steps.astype(np.int64)) != 0
     return Knots._make(column[keep] for column in knots)
-
-
-def upper_hulls(points: Sequence[tuple[int, Vertex]]) -> list[tuple[int, Vertex]]:
-    """The corners of each level's upper hull from the origin, which is left out."""
-    hull: list[tuple[int, Vertex]] = []
-    for level, vertex in points:
-        x, y, _ = vertex
-        while hull and hull[-1][0] == level:
-            middle_x, middle_y, _ = hull[-1][1]
-            left_x, left_y, _ = hull[-2][1] if len(hull) > 1 and hull[-2][0] == level else (0, 0, 0)
-            if (middle_y - left_y) * (x - left_x) > (y - left_y) * (middle_x - left_x):
-                break
-            hull.pop()
-        hull.append((level, vertex))
-    return hull
 
 
 def _as_digits(values: Floats) -> Codes:

@@ -13,6 +13,7 @@ from lossgauge.arrays import Integers
 from lossgauge.engine import curves
 from lossgauge.engine.blocks import Block
 from lossgauge.engine.cuts import Crossings, cross, crossings
+from lossgauge.engine.hulls import Hulls, Vertex
 from lossgauge.engine.job import GAIN, LOSS_ROW_WORK, WEIGHT, Totals, merge_totals
 from lossgauge.engine.ledger import Ledger
 from lossgauge.engine.outbox import Layout, Workspace
@@ -38,7 +39,7 @@ class Ranks:
     crossings: Crossings | None
     lorenz: curves.LorenzPoints | None
     knots: curves.Knots | None
-    hull: list[tuple[int, curves.Vertex]]
+    hull: list[tuple[int, Vertex]] | None
 
 
 @np.errstate(all="ignore")
@@ -57,13 +58,13 @@ def rank_group(
             raise _lost_rows(received.sum(), ledger.moved[:, ranges].sum())
 
         work = received[0] + LOSS_ROW_WORK * received[1] + 1
-        found: list[Totals] = [{"rows": received.sum()}]
+        found: Totals = {"rows": received.sum()}
         for first, stop in pairwise(np.unique(even_shares(work, work.sum() // _BLOCK_WORK + 1))):
             workspace.check()
             chosen = np.arange(first, stop)
             block = Block(ledger, ranges[chosen], plain.take(chosen), losses.take(chosen))
-            found.append(_read_block(block))
-        findings.append(_compacted(merge_totals(*found), ledger))
+            found = merge_totals(found, _read_block(block, found.get("hull")))
+        findings.append(_compacted(found, ledger))
     return findings
 
 
@@ -71,7 +72,7 @@ def merge_findings(*findings: Sequence[Totals]) -> list[Totals]:
     return [merge_totals(*same) for same in zip(*findings, strict=True)]
 
 
-def _read_block(block: Block) -> Totals:
+def _read_block(block: Block, hulls: Hulls | None) -> Totals:
     ranking, placed = block.ledger.ranking, block.ledger.placed
     found = cross(block, placed) if placed else {}
     if ranking.reads_every_range:
@@ -82,8 +83,8 @@ def _read_block(block: Block) -> Totals:
             found["lorenz"] = [curve.lorenz()]
         if ranking.knots:
             found["knots"] = [curve.knots()]
-        if ranking.hull:
-            found["hull"] = curve.hull_points()
+        if ranking.hull and (hulls is None or hulls.points is not None):
+            found["hull"] = Hulls(ranking.levels, curve.hull_points())
     return found
 
 
@@ -99,7 +100,7 @@ def _compacted(found: Totals, ledger: Ledger) -> Totals:
     if "knots" in found:
         found["knots"] = [curves.thinned(_joined(found["knots"]), ledger)]
     if "hull" in found:
-        found["hull"] = curves.upper_hulls(found["hull"])
+        found["hull"] = found["hull"].corners()
     return found
 
 
@@ -124,7 +125,7 @@ def finish(ledger: Ledger, found: Totals) -> Ranks:
         crossings(ledger, ledger.placed, found) if ledger.placed else None,
         found.get("lorenz", [None])[0],
         found.get("knots", [None])[0],
-        found.get("hull", []),
+        found["hull"].points if ledger.ranking.hull else None,
     )
 
 

@@ -68,6 +68,7 @@ def decomposition(view: View) -> Iterator[Grid]:
             f"{view.label(rows[0]['metric'])} = uncertainty - discrimination + miscalibration",
             ["Model", *map(str.capitalize, parts)],
             [[row["model"], *(view.figure(row[part]) for part in parts)] for row in rows],
+            notes=[f"{row['model']}: {row['note']}" for row in rows if row["note"]],
         )
 
 

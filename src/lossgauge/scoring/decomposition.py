@@ -27,8 +27,9 @@ class IsotonicFit:
 
     @classmethod
     def of(cls, ranks: Ranks) -> "IsotonicFit":
-        levels = np.array([level for level, _ in ranks.hull], np.int64)
-        ends = np.array([vertex for _, vertex in ranks.hull], object).reshape(-1, 3)
+        corners = ranks.hull or []
+        levels = np.array([level for level, _ in corners], np.int64)
+        ends = np.array([vertex for _, vertex in corners], object).reshape(-1, 3)
         starts = np.roll(ends, 1, axis=0)
         starts[runs_of(levels)[:-1]] = 0
         weight, loss, expected = (

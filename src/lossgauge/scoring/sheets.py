@@ -132,16 +132,26 @@ def decomposition(figures: Figures) -> Iterator[Sheet]:
     for sort in _sorts(figures, Order.PREDICTION) if metric else ():
         assert metric
         deviance = figures.mean_loss(sort.model, metric).values
-        uncertainty = figures.null_deviance(metric).values
+        uncertainty = figures.null_deviance(metric)
         fit = IsotonicFit.of(figures.ranks[sort])
         discrimination = fit.discrimination(metric, figures.mean_y, figures.first.weight)
+        notes = uncertainty.notes
+        if figures.ranks[sort].hull is None:
+            discrimination[:], notes[:] = (
+                np.nan,
+                "not computed: the isotonic fit has too many blocks",
+            )
+        notes[np.isnan(discrimination) & ~notes.astype(bool)] = (
+            "undefined: a fitted mean is negative"
+        )
         yield _every_level(figures) | {
             "model": sort.model,
             "metric": metric.name,
             "deviance": deviance,
-            "uncertainty": uncertainty,
+            "uncertainty": uncertainty.values,
             "discrimination": discrimination,
-            "miscalibration": np.maximum(deviance - uncertainty + discrimination, 0),
+            "miscalibration": np.maximum(deviance - uncertainty.values + discrimination, 0),
+            "note": notes,
         }
 
 

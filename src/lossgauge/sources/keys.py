@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from decimal import Decimal
@@ -170,7 +170,15 @@ def segmentations_of(by: Any, column_names: Collection[str]) -> list[Segmentatio
         column, colon, edges = entry.rpartition(":")
         return [Bands(column.strip(), edges.split(",")) if colon else Key(entry)]  # type: ignore[arg-type]
 
-    entries = [] if by is None or by == () else by if isinstance(by, list) else [by]
+    if isinstance(by, tuple) and not by:
+        by = None
+    entries = (
+        []
+        if by is None
+        else [by]
+        if isinstance(by, str | tuple) or not isinstance(by, Iterable)
+        else by
+    )
     segmentations = list(dict.fromkeys(Segmentation(tuple(keys_of(each))) for each in entries))
     names = [each.name for each in segmentations]
     if twice := next((name for name in names if names.count(name) > 1), None):
