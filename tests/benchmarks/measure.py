@@ -81,8 +81,12 @@ def namespaces(folder, job):
 def persisted(folder, job, as_frame):
     import dask
     import dask.dataframe as dd
+    import pandas as pd
 
-    frame = dd.read_parquet(folder, columns=["exposure", "freq", "pred"])
+    files = sorted(map(str, Path(folder).glob("*.parquet")))
+    frame = dd.from_map(
+        lambda file: pd.read_parquet(file, columns=["exposure", "freq", "pred"]), files
+    )
     if as_frame:
         return _evaluation(frame.persist(), job)
     arrays = {name: frame[name].to_dask_array(lengths=True) for name in frame.columns}

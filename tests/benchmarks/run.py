@@ -100,7 +100,9 @@ def jobs(table):
     table.faster("Deviance only", deviance, table.both("deviance"))
     table.faster("Tweedie cost, the whole metric set", table.ours("cost"), table.polars("cost"), 3)
     plain = table.ours("cost", decompose=False)
-    table.faster("The same, without the decomposition", plain, table.polars("cost"))
+    table.faster(
+        "The same without the decomposition, which Polars omits", plain, table.polars("cost"), 3
+    )
     table.faster(
         "Two models with intervals, against one without",
         table.ours("comparison"),

@@ -56,3 +56,17 @@ def test_an_input_that_differs_between_passes_is_refused():
     )
     with pytest.raises(lossgauge.DataError, match="different rows"):
         lossgauge.metrics.d2_tweedie_score(fickle, da.ones(1000, chunks=500))
+
+
+def test_a_slab_is_reused_only_when_no_view_of_it_is_left():
+    from lossgauge.engine.memory import SlabPool
+
+    pool = SlabPool()
+    view = pool.take(1000)[10:20].reshape(5, 2)
+    view[:] = 7
+    other = pool.take(1000)
+    assert not other.any()
+    del view
+    assert pool.take(1000)[10] == 7
+    pool.release()
+    assert not pool.take(1000).any()

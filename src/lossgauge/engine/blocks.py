@@ -71,6 +71,16 @@ class Tally:
             self._running[measure] = self.sums(measure).running(self.starts, before)
         return self._running[measure]
 
+    def gains_by_mark(self) -> ExactSums:
+        """The odd slots of `sums(GAIN)`, where every loss is at a mark, in half the cache."""
+        if self.block.ledger.has_drain or self.block.ledger.ranking.hull:
+            return self.sums(GAIN)[1::2]
+        pooled = self.block.ledger.accounts[LOSS].pooled[self.block.ranges]
+        (records, slots), sums = self._losses, pooled.blank(len(self.marks.keys))
+        sums.add_column(records, records.shape[1] - 1, slots // np.uint32(2), None)
+        sums.digits[self.marks.starts[1:] - 1] = pooled.digits
+        return sums
+
     def _same_as(self, measure: str) -> str:
         return LOSS if measure == GAIN and not self.block.ledger.has_drain else measure
 

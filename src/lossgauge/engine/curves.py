@@ -67,7 +67,7 @@ class Curve:
     def area(self) -> Integers:
         """For each level, the digits of the sum of loss times (weight before + weight after)."""
         marks = self.starts // 2
-        losses = self.tally.sums(GAIN)[1::2].running(marks)
+        losses = self.tally.gains_by_mark().running(marks)
         return trapezoids(losses.columns, self.tally.running(WEIGHT).columns, marks)
 
     def lorenz(self) -> LorenzPoints:

@@ -6,9 +6,9 @@ import math
 import os
 import runpy
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cache
 from importlib.metadata import distribution
 from typing import Any
@@ -18,7 +18,7 @@ import dask.threaded
 from dask.system import CPU_COUNT
 
 from lossgauge.engine.graphs import Graph
-from lossgauge.engine.memory import MIB
+from lossgauge.engine.memory import MIB, SlabPool
 from lossgauge.engine.outbox import Workspace
 from lossgauge.engine.progress import Progress
 from lossgauge.engine.scratch import Scratch
@@ -39,6 +39,7 @@ class Embedded:
     def chunk_bytes(self, moved_bytes: float) -> int:
         # Every task reads a piece of every run, and pieces should not shrink as the data grows.
         wanted = max(math.sqrt(moved_bytes * MIB / 2), 16 * MIB)
+        wanted = 4 * MIB * round(wanted / (4 * MIB))  # so that similar runs can share slabs
         return int(max(min(wanted, self._limit / (16 * self.threads)), MIB))
 
     def group_bytes(self, moved_bytes: float) -> int:
@@ -54,9 +55,22 @@ class Embedded:
         in_use = self.threads * (_READER_BYTES + _CHUNKS_IN_USE * self.chunk_bytes(moved_bytes))
         return self._limit - _LIBRARY_BYTES - in_use
 
-    def workspace(self, moved_bytes: float) -> closing[Scratch]:
+    @contextmanager
+    def workspace(self, moved_bytes: float) -> Iterator[Scratch]:
+        budget = self._budget(moved_bytes)
+        # A used slab is resident to its end, which only a budget with room to spare can ignore.
+        pooled = 64 * MIB < moved_bytes < 0.6 * budget
+        if pooled:
+            _SLABS.hold()
+        elif moved_bytes > 64 * MIB:
+            _SLABS.release()
         folder = dask.config.get("temporary-directory", None)
-        return closing(Scratch(self._budget(moved_bytes), folder))
+        try:
+            with closing(Scratch(budget, folder, _SLABS if pooled else None)) as scratch:
+                yield scratch
+        finally:
+            if pooled:
+                _SLABS.release_soon()
 
     def run(self, graph: Graph, workspace: Workspace, progress: Progress) -> Sequence[Any]:
         milestones = set(graph.milestones)
@@ -94,7 +108,7 @@ class _Pool(threading.local):
             executor.shutdown(cancel_futures=True)
 
 
-_POOL = _Pool()
+_POOL, _SLABS = _Pool(), SlabPool()
 
 
 @cache

@@ -105,7 +105,8 @@ def pass_graph(
     ledgers = graph.add("stitch", _stitch, shared_job, shared_layout, merged, checked, may_resample)
     deliveries: Sequence[Sequence[TaskRef]]
     if shared_memory:
-        deliveries = [[graph.add("gather", gather, *scans)]] * layout.groups
+        parcels = [graph.add("parcel", gather, scan) for scan in scans]  # without the totals
+        deliveries = [[graph.add("gather", gather, *parcels)]] * layout.groups
     else:
         deliveries = list(_exchange(graph, shared_layout, scans, 0, layout.groups))
     findings = [

@@ -4,6 +4,8 @@ import ctypes
 import mmap
 import os
 import platform
+import threading
+import weakref
 from contextlib import suppress
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from lossgauge.arrays import Floats
 
 MIB = 1 << 20
+_IDLE_SECONDS = 10  # as in jemalloc
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -26,9 +29,42 @@ def reuse_freed_memory() -> None:
 
 def releasable(size: int) -> Floats:
     """Space that goes back to the system when it is freed, as Dask expects of what it spills."""
-    if size < 1 << 14 or not hasattr(mmap, "MADV_HUGEPAGE"):
-        return np.empty(size)
-    pages = mmap.mmap(-1, 8 * size, mmap.MAP_PRIVATE)
-    with suppress(OSError):  # a kernel without huge pages
+    return np.empty(size) if size < 1 << 14 else np.frombuffer(_pages(size))
+
+
+def _pages(floats: int) -> mmap.mmap:
+    pages = mmap.mmap(-1, 8 * floats, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # a system without huge pages
         pages.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(pages)
+    return pages
+
+
+class SlabPool:
+    """Freed slabs wait here for the next pass or run, for a few seconds, as in any allocator."""
+
+    def __init__(self) -> None:
+        self._free: list[mmap.mmap] = []
+        self._timer: threading.Timer | None = None
+
+    def take(self, size: int) -> Floats:
+        try:
+            while len(pages := self._free.pop()) != 8 * size:
+                pass
+        except IndexError:
+            pages = _pages(size)
+        slab = np.frombuffer(pages)
+        weakref.finalize(slab, self._free.append, pages).atexit = False
+        return slab
+
+    def hold(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def release(self) -> None:
+        self._free.clear()
+
+    def release_soon(self) -> None:
+        self.hold()
+        self._timer = threading.Timer(_IDLE_SECONDS, self.release)
+        self._timer.daemon = True
+        self._timer.start()

@@ -19,6 +19,9 @@ _FLOATS_PER_RANGE = 16  # with fewer, a run's offsets would be much of its size
 class Workspace:
     """What a task may ask of its scheduler. On a cluster, Dask itself spills and cancels."""
 
+    def slab(self, size: int) -> Floats:
+        return np.empty(size)
+
     def reserve(self, size: int) -> bool:
         """Whether this many more bytes may stay in memory until the end of the pass."""
         return True
@@ -92,7 +95,7 @@ class Outbox:
 
     def _from_slab(self, size: int) -> Floats:
         if self._slab is None:
-            self._slab = np.empty(self._layout.run_bytes // 8)
+            self._slab = self._workspace.slab(self._layout.run_bytes // 8)
         if size > len(self._slab):
             return np.empty(size)
         space, self._slab = self._slab[:size], self._slab[size:]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -31,6 +32,10 @@ class Scanned(Parcel):
     job_totals: Totals
     slot_totals: Totals
     """By `(ranking, measure)`, the sums in each slot of the splitters; counts go under None."""
+
+    def __sizeof__(self) -> int:
+        totals = (*self.job_totals.values(), *self.slot_totals.values())
+        return super().__sizeof__() + sum(map(sys.getsizeof, totals))
 
 
 def totals_of(scanned: Scanned) -> tuple[Totals, Totals]:

@@ -13,6 +13,7 @@ from typing import IO
 import numpy as np
 
 from lossgauge.arrays import Floats
+from lossgauge.engine.memory import SlabPool
 from lossgauge.engine.outbox import Workspace
 from lossgauge.engine.runs import Run
 from lossgauge.errors import ExecutionError
@@ -47,11 +48,15 @@ class _Spilled:
 class Scratch(Workspace):
     """The files have no name, so no one else can open them and they cannot outlive the process."""
 
-    def __init__(self, budget: float, folder: str | None) -> None:
+    def __init__(self, budget: float, folder: str | None, slabs: SlabPool | None = None) -> None:
+        self._slabs = slabs
         self._budget, self._folder = budget, folder
         self._lock = threading.Lock()
         self._files: dict[int, _File] = {}  # one for each thread, so that writes do not queue
         self._abandoned = False
+
+    def slab(self, size: int) -> Floats:
+        return self._slabs.take(size) if self._slabs else super().slab(size)
 
     def reserve(self, size: int) -> bool:
         with self._lock:

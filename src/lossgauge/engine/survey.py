@@ -18,6 +18,7 @@ from lossgauge.sources.base import Part
 
 _POOLED_SIGHTINGS = 3  # a score seen this often is a tie, which is summed in place and never moved
 _MAX_POOLED = 1 << 15
+_MOST_RANGES = 4096
 _RANGE_WORK = 1 << 12, 1 << 17
 
 
@@ -123,7 +124,7 @@ class Splitters:
         work = np.add.reduceat(sample.work(), firsts) * ~chosen
         # A range's loss rows should fit in cache, unless that takes too many ranges to scatter to.
         total = work.sum()
-        range_work = min(max(np.clip(total / 1024, *_RANGE_WORK), total / 4096), most_work)
+        range_work = min(max(np.clip(total / 1024, *_RANGE_WORK), total / _MOST_RANGES), most_work)
         after = np.cumsum(work)
         before = after - work
         level_start = before[np.searchsorted(levels, levels)]

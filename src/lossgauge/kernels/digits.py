@@ -186,6 +186,14 @@ def to_floats(columns: Codes, scales: Floats) -> Floats:
     return out
 
 
+@helper
+def _any(digits: Codes) -> bool:
+    seen = 0
+    for at in range(len(digits)):
+        seen |= digits[at]
+    return seen != 0
+
+
 @kernel(reads(u4, 2), reads(u4, 2), reads(i8))
 def trapezoids(heights: Codes, edges: Codes, starts: Integers) -> Integers:
     """For each span, the digits of the sum of `heights[i] * (edges[2 i] + edges[2 i + 1])`."""
@@ -194,7 +202,7 @@ def trapezoids(heights: Codes, edges: Codes, starts: Integers) -> Integers:
         first, stop = starts[span], starts[span + 1]
         for i in range(len(heights)):
             height = heights[i, first:stop]
-            for j in range(len(edges)):
+            for j in range(len(edges) if _any(height) else 0):
                 edge = edges[j, 2 * first : 2 * stop]
                 wrapped = upper = unsigned(0)
                 for at in range(len(height)):

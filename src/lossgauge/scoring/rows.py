@@ -84,14 +84,13 @@ class Rows:
 
     def unit_losses(self, metric: RowMetric, model: str) -> tuple[Floats, Floats | None]:
         """Each row's loss under a metric, and the weights of their mean."""
-        if metric.deviance or self.plan.options.exposure is None:
-            return self.losses_against(metric, self.rates[model]), self.weight
-        return metric.formula(self.actual, self._total(model)), None
-
-    def losses_against(self, metric: RowMetric, rates: Floats) -> Floats:
         if metric.power is not None and 1 <= metric.power < 2:  # spare it the search for claims
-            return unit_deviance(self.y, rates, metric.power, self.losses()[0])
-        return metric.formula(self.y, rates)
+            return unit_deviance(
+                self.y, self.rates[model], metric.power, self.losses()[0]
+            ), self.weight
+        if metric.deviance or self.plan.options.exposure is None:
+            return metric.formula(self.y, self.rates[model]), self.weight
+        return metric.formula(self.actual, self._total(model)), None
 
     def ranked(self, sort: Sort, carried: int) -> Ranked:
         """The rows of one ranking, as one level."""

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossgauge.arrays import Floats
+from lossgauge.definitions.row_metrics import RowMetric
 from lossgauge.engine.job import Ranked, Ranking, Totals
 from lossgauge.scoring.first_pass import FirstPass
 from lossgauge.scoring.influences import GiniTable, Influence, by_row
 from lossgauge.scoring.plan import Order, Sort
 from lossgauge.scoring.reader import LevelReader
-from lossgauge.scoring.rows import Rows
+from lossgauge.scoring.rows import Rows, subset
 from lossgauge.sources.base import Batch, Columns
 
 NULL, SQUARES, PAIRED_SQUARES = "null", "squares", "paired squares"
@@ -68,8 +69,7 @@ class _Reader(LevelReader):
 
     def _add_null_deviances(self, rows: Rows, index: int, centres: Centres) -> None:
         for identity, means in centres.null_predictions.items():
-            null = np.full(rows.count, by_row(means, rows.levels[index]))
-            deviances = rows.losses_against(self.plan.null_metrics[identity], null)
+            deviances = _null_deviances(self.plan.null_metrics[identity], rows, index, means)
             self.add(rows, (NULL, identity), deviances, times=rows.weight, only=index)
 
     def _add_squares(self, rows: Rows, index: int, ranked: Mapping[Sort, Ranked]) -> None:
@@ -94,3 +94,15 @@ class _Reader(LevelReader):
             for model in self.plan.challengers:
                 paired = found[model] - found[str(self.plan.options.baseline)]
                 self.add(rows, (PAIRED_SQUARES, model, metric), paired, times=paired, only=index)
+
+
+def _null_deviances(metric: RowMetric, rows: Rows, index: int, means: Floats) -> Floats:
+    """The rows of a level that have no loss all have the same deviance from its mean."""
+    loss_rows, levels = rows.losses()[0], rows.levels[index]
+    y = subset(rows.y, loss_rows)
+    null = np.full(len(y), by_row(means, None if levels is None else subset(levels, loss_rows)))
+    if loss_rows is None:
+        return metric.formula(y, null)
+    deviances = np.full(rows.count, by_row(metric.formula(np.zeros(len(means)), means), levels))
+    deviances[loss_rows] = metric.formula(y, null)
+    return deviances
