@@ -64,7 +64,14 @@ class Table:
         ratio = min(peer["seconds"] for peer in peers.values()) / ours["seconds"]
         beside = "; ".join(f"{name} {shown(peer)}" for name, peer in peers.items())
         target = times and f"{times:g}x"
-        self.row(label, ours, beside, f"{ratio:.1f}x faster", target, ratio >= (times or 0))
+        self.row(
+            label,
+            ours,
+            beside,
+            f"{ratio:.1f}x {'faster' if ratio >= 1 else 'as fast'}",
+            target,
+            ratio >= (times or 0),
+        )
 
     def at_most(self, label, ours, name, base, times, rows=1):
         ratio = ours["seconds"] / base["seconds"] / rows
@@ -212,18 +219,18 @@ def backtests(table):
 
 GROUPS = {
     group.__name__: group
-    for group in (jobs, segments, setups, commands, arrays, backtests, shapes, growth)
+    for group in (jobs, segments, setups, growth, commands, arrays, backtests, shapes)
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all")
-    parser.add_argument("--data", type=Path, default="benchmark-data", help="about 25 GB")
+    parser.add_argument("--data", type=Path, default="benchmark-data", help="about 20 GB")
     parser.add_argument("--scale", type=float, default=1, help="a factor on the number of rows")
     arguments = parser.parse_args()
     results = Table(arguments.data.resolve(), arguments.scale)
     for name in arguments.groups or GROUPS:
-        print(f"\n### {name.capitalize()}\n\n| Job | lossgauge | Beside | Result | Target |")
+        print(f"\n## {name.capitalize()}\n\n| Job | lossgauge | Beside | Result | Target |")
         print("|---|---|---|---|---|")
         GROUPS[name](results)
     sys.exit(results.missed and f"Targets missed: {results.missed}")
