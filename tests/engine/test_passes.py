@@ -68,5 +68,7 @@ def test_a_slab_is_reused_only_when_no_view_of_it_is_left():
     assert not other.any()
     del view
     assert pool.take(1000)[10] == 7
+    other[:] = 7
     pool.release()
+    del other
     assert not pool.take(1000).any()

@@ -62,6 +62,7 @@ class SlabPool:
 
     def release(self) -> None:
         self._free.clear()
+        self._free = []  # slabs that are still in use, as by a traceback, will not come back
 
     def release_soon(self) -> None:
         self.hold()
