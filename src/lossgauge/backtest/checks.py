@@ -8,7 +8,7 @@ from statistics import NormalDist
 from lossgauge.backtest.config import Check, Rules
 from lossgauge.backtest.store import Row
 from lossgauge.definitions import catalogue
-from lossgauge.render.text import counted
+from lossgauge.errors import counted
 
 OK, BREACH, INSUFFICIENT = "ok", "breach", "insufficient data"
 

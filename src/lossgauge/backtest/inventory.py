@@ -12,8 +12,7 @@ from lossgauge.arrays import Mask
 from lossgauge.backtest.config import Config
 from lossgauge.backtest.dates import UNDATED, days_of, is_temporal
 from lossgauge.backtest.periods import Calendar
-from lossgauge.errors import DataError, InputNotFoundError
-from lossgauge.render.text import counted
+from lossgauge.errors import DataError, InputNotFoundError, counted
 from lossgauge.sources import arrow
 from lossgauge.sources.base import Columns
 from lossgauge.sources.listing import DataFile, Listing, list_paths

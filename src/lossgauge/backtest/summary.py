@@ -8,8 +8,9 @@ from typing import Any
 from lossgauge.backtest.checks import BREACH, INSUFFICIENT, OK, Verdict
 from lossgauge.backtest.past import GAP, Standing
 from lossgauge.backtest.store import Run
+from lossgauge.errors import counted
 from lossgauge.render.grid import Grid
-from lossgauge.render.text import counted, figure, listed, printable
+from lossgauge.render.text import figure, listed, printable
 
 BREACH_STATUS = 3
 _MOST_LINES = 40

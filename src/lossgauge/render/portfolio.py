@@ -5,6 +5,7 @@ from math import fsum
 from typing import Any
 
 from lossgauge.definitions import catalogue
+from lossgauge.errors import counted
 from lossgauge.render import text
 from lossgauge.render.grid import Grid
 from lossgauge.render.view import Row, View
@@ -118,7 +119,7 @@ def reconciliation(view: View) -> Grid:
     ] or [("Excluded", 0, 0.0, 0.0)]
     for row in view.rows("capping"):
         name = f"Removed by the cap of {text.amount(row['cap'])}"
-        parts.append((f"{name}, from {text.counted(row['rows'], 'row')}", 0, 0.0, row["removed"]))
+        parts.append((f"{name}, from {counted(row['rows'], 'row')}", 0, 0.0, row["removed"]))
     parts.append(("Scored", view.total["rows"], view.total["weight"], view.total["actual"]))
     parts.insert(0, ("Read", *(fsum(part[index] or 0 for part in parts) for index in (1, 2, 3))))
     filters = view.tables.settings["data"]["where"]

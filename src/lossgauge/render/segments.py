@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lossgauge.errors import counted
 from lossgauge.render import portfolio, text
 from lossgauge.render.grid import Grid
 from lossgauge.render.view import Row, View, keyed, level_name
@@ -30,7 +31,7 @@ class Levels:
     @property
     def extent(self) -> str:
         if not self.is_cut:
-            return text.counted(self.count, "level")
+            return counted(self.count, "level")
         return f"the {len(self.totals):,} largest of {self.count:,} levels"
 
     def sizes(self) -> Grid:

@@ -6,6 +6,7 @@ from statistics import NormalDist
 
 from lossgauge.definitions import catalogue
 from lossgauge.definitions.catalogue import ACTUAL_TO_EXPECTED
+from lossgauge.errors import counted
 from lossgauge.render import text
 from lossgauge.render.view import Z_95, Row, View, is_thin, keyed, level_name
 
@@ -41,7 +42,7 @@ def segment_findings(view: View, segment: str) -> Iterator[str]:
         if not is_thin(total, ratios.get((total["level"], view.models[0])))
     ]
     if thin := len(totals) - len(tested):
-        yield f"Too little experience to test: {thin:,} of {text.counted(len(totals), 'level')}."
+        yield f"Too little experience to test: {thin:,} of {counted(len(totals), 'level')}."
     if not tested:
         return
     if lead := view.lead:
@@ -78,7 +79,7 @@ def _beyond_chance(gaps: list[tuple[Row, float]], models: int) -> tuple[str, str
         names = [level_name(row["level"]) for row, gap in clear if gap * sign > 0]
         if len(names) == len(gaps) > 1:
             return f"all {len(names):,} levels tested"
-        return f"{text.counted(len(names), 'level')} ({text.listed(names)})" if names else ""
+        return f"{counted(len(names), 'level')} ({text.listed(names)})" if names else ""
 
     return named(-1), named(1)
 
@@ -195,11 +196,11 @@ def _caveats(view: View) -> Iterator[str]:
         yield f"This covers only the rows where {' and '.join(filters)}."
     if excluded := sum(view.tables.excluded["rows"].to_pylist()):
         share = text.percent(excluded / (excluded + view.total["rows"]))
-        yield f"Left out: {text.counted(excluded, 'row')}, {share} of those read."
+        yield f"Left out: {counted(excluded, 'row')}, {share} of those read."
     for row in view.rows("capping"):
         yield (
             f"A cap of {text.amount(row['cap'])} removed {text.amount(row['removed'])} from"
-            f" {text.counted(row['rows'], 'row')}. Predictions are not capped."
+            f" {counted(row['rows'], 'row')}. Predictions are not capped."
         )
 
 

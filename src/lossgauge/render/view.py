@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lossgauge.definitions import catalogue
-from lossgauge.errors import UsageError, suggest
+from lossgauge.errors import UsageError, counted, suggest
 from lossgauge.render import text
 from lossgauge.sources.arrow import from_texts
 from lossgauge.tables import Tables
@@ -145,7 +145,7 @@ class View:
         """What was scored, in one line."""
         total, weighted = self.total, self.options["exposure"] or self.options["weight"]
         return (
-            f"{text.counted(total['rows'], 'row')} scored: "
+            f"{counted(total['rows'], 'row')} scored: "
             + f"{self.weight_name} {text.amount(total['weight'])}, " * bool(weighted)
             + f"{self.actual_name} {text.amount(total['actual'])}"
         )

@@ -16,6 +16,7 @@ from lossgauge.engine.curves import Knots
 from lossgauge.engine.job import GAIN, LOSS, WEIGHT
 from lossgauge.engine.ranks import Ranks
 from lossgauge.engine.spans import runs_of
+from lossgauge.errors import counted
 from lossgauge.kernels.sums import Scaled
 from lossgauge.scoring import influences as on
 from lossgauge.scoring.first_pass import CLAIMS, EXPECTED, NEGATIVE
@@ -200,9 +201,7 @@ class Figures:
     def _noting_clamps(self, figure: Figure) -> Figure:
         negative = self.first.counts(NEGATIVE)
         for level in np.flatnonzero(negative):
-            clamped = (
-                f"{negative[level]:,} negative actual{'s' * int(negative[level] > 1)} counted as 0"
-            )
+            clamped = f"{counted(int(negative[level]), 'negative actual')} counted as 0"
             figure.notes[level] = "; ".join(filter(None, (figure.notes[level], clamped)))
         return figure
 

@@ -82,7 +82,7 @@ class FirstPass:
         whole = rows.ranked(sort, self.plan.sorts[sort].carried)
         of_rows = rows.losses()[0] if sort.order is Order.ACTUAL else None
         for index, levels in enumerate(rows.levels):
-            ranked = whole if levels is None else replace(whole, levels=subset(levels, of_rows))
+            ranked = replace(whole, levels=rows.levels_of(index, of_rows))
             if (flat := self.flat.get((index, sort))) is not None:
                 score, *others = ranked.columns
                 score = np.where(flat if levels is None else flat[levels], 1.0, score)

@@ -13,7 +13,7 @@ from lossgauge.engine.curves import Knots
 from lossgauge.kernels.marks import Marks, blend
 from lossgauge.kernels.moves import by_slot
 from lossgauge.scoring.plan import Order, Sort
-from lossgauge.scoring.rows import Rows
+from lossgauge.scoring.rows import Rows, subset
 
 
 class Influence(Protocol):
@@ -133,17 +133,14 @@ class GiniTable:
         slots = self.marks.slots_of_mixed(scores, levels)
         return blend(self.marks.keys, self.factors, slots, scores, gains, weights)
 
-    def perfect_influences(self, rows: Rows, levels: Codes | None, gains: Floats) -> Floats:
+    def perfect_influences(self, rows: Rows, grouping: int) -> Floats:
         """The same for the ranking by `y`, in which all rows without a loss share the last gap."""
         loss_rows, weights = rows.losses()[0], rows.weights()
+        y, gains, own = (subset(each, loss_rows) for each in (rows.y, rows.gains(), weights))
+        of_losses = self.influences(y, rows.levels_of(grouping, loss_rows), gains, own)
         if loss_rows is None:
-            return self.influences(rows.y, levels, gains, weights)
+            return of_losses
         last_gaps = 2 * (self.marks.starts[1:] - 1)
-        influences: Floats = weights * by_row(self.factors[last_gaps, 2], levels)
-        influences[loss_rows] = self.influences(
-            rows.y[loss_rows],
-            None if levels is None else levels[loss_rows],
-            gains[loss_rows],
-            weights[loss_rows],
-        )
+        influences: Floats = weights * by_row(self.factors[last_gaps, 2], rows.levels[grouping])
+        influences[loss_rows] = of_losses
         return influences

@@ -132,6 +132,10 @@ class Plan:
         return wanted or self.purpose is not Purpose.ARRAYS
 
     @property
+    def clamps_weights(self) -> bool:
+        return self.purpose is Purpose.ARRAYS and bool(self.sorts)
+
+    @property
     def challengers(self) -> list[str]:
         baseline = self.options.baseline
         return [model for model in self.factors if baseline is not None and model != baseline]

@@ -11,7 +11,7 @@ from lossgauge.engine.job import LOSS, ROWS, WEIGHT, Totals
 from lossgauge.kernels.moves import count_slots
 from lossgauge.kernels.sums import ExactSums
 from lossgauge.scoring.plan import Plan
-from lossgauge.scoring.rows import Rows, subset
+from lossgauge.scoring.rows import Rows
 from lossgauge.scoring.screen import Screen
 
 
@@ -33,23 +33,19 @@ class LevelReader:
         only: int | None = None,
     ) -> None:
         """Add the values of all rows, or `of_rows`, in every grouping or `only` one."""
-        for index, levels in enumerate(rows.levels):
+        for index, grouping in enumerate(self.plan.groupings):
             if only in (None, index):
                 if (index, name) not in self.totals:
-                    self.totals[index, name] = ExactSums.zeros(
-                        len(self.plan.groupings[index].levels)
-                    )
-                slots = None if levels is None else subset(levels, of_rows)
-                self.totals[index, name].add(values, slots, times)
+                    self.totals[index, name] = ExactSums.zeros(len(grouping.levels))
+                self.totals[index, name].add(values, rows.levels_of(index, of_rows), times)
 
     def count(self, rows: Rows, name: Hashable, of_rows: Integers | None = None) -> None:
-        for index, levels in enumerate(rows.levels):
+        for index, grouping in enumerate(self.plan.groupings):
+            levels = rows.levels_of(index, of_rows)
             if levels is None:
                 counts = np.array([rows.count if of_rows is None else len(of_rows)])
             else:
-                counts = count_slots(
-                    subset(levels, of_rows), len(self.plan.groupings[index].levels)
-                )
+                counts = count_slots(levels, len(grouping.levels))
             self.totals[index, name] = self.totals.get((index, name), 0) + counts
 
     def add_basics(self, rows: Rows) -> None:

@@ -14,7 +14,7 @@ from lossgauge.definitions.row_metrics import RowMetric
 from lossgauge.definitions.tweedie import unit_deviance
 from lossgauge.engine.job import Ranked
 from lossgauge.kernels.glances import non_zero
-from lossgauge.scoring.plan import Order, Plan, Purpose, Sort
+from lossgauge.scoring.plan import Order, Plan, Sort
 
 Column = TypeVar("Column", Floats, Codes)
 
@@ -28,6 +28,7 @@ class Rows:
     levels: Sequence[Codes | None]
     """For each grouping; None for the whole portfolio."""
     _expected: dict[str, Floats] = field(default_factory=dict)
+    _gains: Floats | None = None
     _losses: tuple[Integers | None, Floats] | None = None
 
     def __post_init__(self) -> None:
@@ -52,14 +53,17 @@ class Rows:
 
     def take(self, kept: Integers) -> Rows:
         numbers = {name: column[kept] for name, column in self.numbers.items()}
-        return Rows(self.plan, numbers, [None if c is None else c[kept] for c in self.levels])
+        return Rows(
+            self.plan, numbers, [self.levels_of(index, kept) for index in range(len(self.levels))]
+        )
+
+    def levels_of(self, grouping: int, rows: Integers | None) -> Codes | None:
+        """The levels of these rows, or of all, in one grouping."""
+        levels = self.levels[grouping]
+        return None if levels is None else subset(levels, rows)
 
     def clamp_weights(self) -> None:
-        if (
-            self.plan.purpose is Purpose.ARRAYS
-            and self.weight is not None
-            and self.weight.min() < 0
-        ):
+        if self.plan.clamps_weights and self.weight is not None and self.weight.min() < 0:
             self.weight = np.maximum(self.weight, 0)
 
     def weighted(self, values: Floats) -> Floats:
@@ -81,6 +85,12 @@ class Rows:
             y = subset(self.y, rows)
             self._losses = rows, y if self.weight is None else subset(self.weight, rows) * y
         return self._losses
+
+    def gains(self) -> Floats:
+        """Every row's loss, clamped at zero."""
+        if self._gains is None:
+            self._gains = np.maximum(self.weighted(self.y), 0)
+        return self._gains
 
     def unit_losses(self, metric: RowMetric, model: str) -> tuple[Floats, Floats | None]:
         """Each row's loss under a metric, and the weights of their mean."""

@@ -10,11 +10,11 @@ import numpy as np
 
 from lossgauge.arrays import Floats, Mask
 from lossgauge.definitions.domains import FINITE, NON_NEGATIVE, POSITIVE, Allowed
-from lossgauge.engine.job import Totals
-from lossgauge.errors import DataError
+from lossgauge.engine.job import Totals, merge_totals
+from lossgauge.errors import DataError, counted
 from lossgauge.kernels.glances import extremes
 from lossgauge.kernels.sums import ExactSums
-from lossgauge.scoring.plan import Plan, Purpose
+from lossgauge.scoring.plan import Plan
 from lossgauge.scoring.rows import Rows
 from lossgauge.sources.base import Batch
 
@@ -40,7 +40,7 @@ class Exclusion:
 
     def described(self) -> str:
         return (
-            f"{self.reason} in {self.rows:,} row{'s' * (self.rows > 1)}."
+            f"{self.reason} in {counted(self.rows, 'row')}."
             f" The first is in {self.origin}: {self.example}. {self.remedy}"
         ).strip()
 
@@ -87,8 +87,7 @@ class Screen:
             positions = np.arange(batch.rows) if positions is None else positions
             first = int(positions[rejected.argmax()])
             excluded = self._account(number, rows.take(np.flatnonzero(rejected)), batch, first)
-            for name, value in excluded.items():
-                totals[name] = totals[name] + value if name in totals else value
+            totals.update(merge_totals(totals, excluded))
             kept = np.flatnonzero(~rejected)
             if not len(kept):
                 return None
@@ -158,8 +157,8 @@ def _derived_bounds(plan: Plan) -> Iterator[_Bound]:
     if options.exposure is not None:
         yield _Bound(options.exposure, _stored(options.exposure), POSITIVE)
     if options.weight is not None:
-        clamped = plan.purpose is Purpose.ARRAYS and plan.sorts
-        yield _Bound(options.weight, _stored(options.weight), FINITE if clamped else NON_NEGATIVE)
+        allowed = FINITE if plan.clamps_weights else NON_NEGATIVE
+        yield _Bound(options.weight, _stored(options.weight), allowed)
     if options.cap is not None:
         yield _Bound(options.actual, _stored(options.actual), FINITE)
     metrics = plan.summed_metrics.values()

@@ -74,17 +74,16 @@ class _Reader(LevelReader):
 
     def _add_squares(self, rows: Rows, index: int, ranked: Mapping[Sort, Ranked]) -> None:
         centres, levels = self._job.centres[index], rows.levels[index]
-        gains = np.maximum(rows.weighted(rows.y), 0) if centres.gini_tables else np.zeros(0)
         known: dict[Sort, Floats] = {}
 
         def on_gini(sort: Sort) -> Floats:
             if sort not in known:
                 table = centres.gini_tables[sort]
                 if sort.order is Order.ACTUAL:
-                    known[sort] = table.perfect_influences(rows, levels, gains)
+                    known[sort] = table.perfect_influences(rows, index)
                 else:
                     score, weight = ranked[sort].columns[:2]
-                    known[sort] = table.influences(score, levels, gains, weight)
+                    known[sort] = table.influences(score, levels, rows.gains(), weight)
             return known[sort]
 
         for metric, by_model in centres.influences.items():
@@ -100,7 +99,7 @@ def _null_deviances(metric: RowMetric, rows: Rows, index: int, means: Floats) ->
     """The rows of a level that have no loss all have the same deviance from its mean."""
     loss_rows, levels = rows.losses()[0], rows.levels[index]
     y = subset(rows.y, loss_rows)
-    null = np.full(len(y), by_row(means, None if levels is None else subset(levels, loss_rows)))
+    null = np.full(len(y), by_row(means, rows.levels_of(index, loss_rows)))
     if loss_rows is None:
         return metric.formula(y, null)
     deviances = np.full(rows.count, by_row(metric.formula(np.zeros(len(means)), means), levels))
