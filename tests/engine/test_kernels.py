@@ -1,10 +1,15 @@
 import math
 from fractions import Fraction
+from itertools import accumulate, product
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lossgauge.engine.hulls import Hulls
+from lossgauge.kernels.digits import trapezoids
+from lossgauge.kernels.hull import hull_candidates
 from lossgauge.kernels.marks import Marks, keys_of
 from lossgauge.kernels.sums import ExactSums
 
@@ -17,6 +22,11 @@ def summed(values, slots=None):
     sums = ExactSums.zeros(1 if slots is None else 3)
     sums.add(values, slots)
     return sums
+
+
+def exactly(sums):
+    scaled = sums.integers()
+    return [value * Fraction(2) ** scaled.exponent for value in scaled.values]
 
 
 @seeded
@@ -40,9 +50,63 @@ def test_sums_by_slot(values):
 def test_running_sums_are_exact(values):
     sums = ExactSums.zeros(len(values))
     sums.add(values, np.arange(len(values), dtype=np.uint32))
-    running = sums.running(np.array([0, len(values)]), sums.blank(1)).sums().integers()
-    found = [value * Fraction(2) ** running.exponent for value in running.values]
-    assert found == [sum(map(Fraction, values[: stop + 1])) for stop in range(len(values))]
+    running = sums.running(np.array([0]), np.array([len(values)]), sums.blank(1)).sums()
+    assert exactly(running) == list(accumulate(map(Fraction, values)))
+
+
+@pytest.mark.parametrize("binades", [1, 30, 50, 70, 200])
+def test_sums_at_every_alignment_and_both_ends_of_float64(binades):
+    random, rows = np.random.default_rng(binades), 1100  # more than two tiles
+    slots = random.integers(0, 3, rows, np.uint32)
+    for top in (*range(-1074, -1015, 3), *range(-33, 0), *range(1015, 1025)):
+        mantissas = random.choice([1 - 2**-53, 0.5, 0.0, *random.uniform(0.5, 1, 5)], rows)
+        signs = random.choice([1, -1], rows, p=[1, 0] if top % 2 else None)
+        values = np.ldexp(mantissas * signs, top - random.integers(0, binades, rows))
+        expected = [sum(map(Fraction, values[slots == slot])) for slot in range(3)]
+        assert exactly(summed(values, slots)) == expected
+        assert exactly(summed(values)) == [sum(expected)]
+
+
+@pytest.mark.parametrize("width", [2, 3, 4, 5])
+def test_any_column_of_records_times_another(width):
+    records = np.random.default_rng(width).normal(size=(1025, width))
+    slots = np.zeros(len(records), np.uint32)
+    for column, times in product(range(width), [None, *range(width)]):
+        sums = ExactSums.zeros(1)
+        sums.add_column(records, column, slots, times)
+        terms = records[:, column] * (1 if times is None else records[:, times])
+        assert sums.floats() == math.fsum(terms)
+
+
+def test_trapezoids_are_exact_across_tiles_and_spans():
+    random, marks, starts = np.random.default_rng(1), 1500, np.array([0, 1, 1200, 1500])
+    heights, widths = (10.0 ** random.uniform(-12, 12, size) for size in (marks, 2 * marks))
+    by_mark, by_slot = ExactSums.zeros(marks), ExactSums.zeros(2 * marks)
+    by_mark.add(heights, np.arange(marks, dtype=np.uint32))
+    by_slot.add(widths, np.arange(2 * marks, dtype=np.uint32))
+    digits = trapezoids(by_mark.digits, by_slot.digits, starts, by_slot.digits[:3])
+    unit = Fraction(2) ** (by_mark.integers().exponent + by_slot.integers().exponent)
+    for span, area in enumerate(ExactSums(digits).integers().values):
+        first, stop = starts[span : span + 2]
+        _, *ends = accumulate(map(Fraction, [widths[span], *widths[2 * first : 2 * stop]]))
+        sides = zip(heights[first:stop], ends[::2], ends[1::2], strict=True)
+        assert area * unit == sum(Fraction(height) * (a + b) for height, a, b in sides)
+
+
+@pytest.mark.parametrize("bend", [0, 0.01, -0.01, 5])
+def test_the_float_filter_keeps_every_corner_of_the_hull(bend):
+    random, count = np.random.default_rng(2), 3000
+    steps = random.integers(0, 4, count)
+    rises = random.poisson(2 + abs(bend) * count - bend * np.arange(count)) * steps
+    x, y = np.cumsum(steps), np.cumsum(rises)
+    starts = np.array([0, 1, 33, 1000, count])
+    kept = hull_candidates(1.0 * x, 1.0 * y, 1.0 * y, steps[:, None], starts)
+
+    def corners(chosen):
+        return Hulls(1, [(0, (int(x[at]), int(y[at]), 0)) for at in chosen]).corners().points
+
+    assert corners(kept) == corners(np.flatnonzero(steps))
+    assert len(kept) < count / 3
 
 
 @seeded

@@ -58,6 +58,23 @@ def test_an_input_that_differs_between_passes_is_refused():
         lossgauge.metrics.d2_tweedie_score(fickle, da.ones(1000, chunks=500))
 
 
+@pytest.mark.parametrize(("missing", "read_again"), [(0, False), (7, True)])
+def test_d2_reads_predictions_again_only_if_they_excluded_rows(monkeypatch, missing, read_again):
+    y, pred, _ = arrays(4, 500)
+    pred[:missing] = np.nan
+    read, run = [], session.Session.run
+    monkeypatch.setattr(
+        session.Session,
+        "run",
+        lambda self, job, label: read.append(job.columns.numbers) or run(self, job, label),
+    )
+    options = {"metrics": ["d2_tweedie_score"], "power": 1, "on_invalid": "drop"}
+    report = lossgauge.evaluate({"y": y, "p": pred}, actual="y", predicted="p", **options)
+    assert ["p" in columns for columns in read] == [True, read_again]
+    expected = lossgauge.reference.d2_tweedie_score(y[missing:], pred[missing:], power=1)
+    assert report.value("d2_tweedie_score") == expected
+
+
 def test_a_slab_is_reused_only_when_no_view_of_it_is_left():
     from lossgauge.engine.memory import SlabPool
 

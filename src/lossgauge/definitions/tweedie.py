@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from lossgauge.arrays import Floats, Integers
+from lossgauge.arrays import Floats
 from lossgauge.definitions.domains import NON_NEGATIVE, POSITIVE, Domain
 from lossgauge.errors import UsageError
 
@@ -33,23 +33,33 @@ def domain(power: float) -> Domain:
     return Domain(POSITIVE, POSITIVE, "Leave nil claims out, or use a power below 2.")
 
 
-def unit_deviance(y: Floats, pred: Floats, power: float, claims: Integers | None = None) -> Floats:
-    """Each row's deviance. A caller that knows the rows with `y > 0` may pass them as `claims`."""
+def unit_deviance(y: Floats, pred: Floats, power: float) -> Floats:
     if power == 0:
         return np.square(y - pred)
-    if power == 2:
-        return _shape(y, pred, power)
-    scale = pred if power == 1 else pred ** (2 - power)
-    claims = np.flatnonzero(y > 0) if claims is None else claims
-    if power > 2 or len(claims) == len(y):
-        return scale * _shape(y, pred, power)
+    if power >= 2 or y.min(initial=1) > 0:
+        return claim_deviance(y, pred, power)
 
     # Most policies have no claim, and their deviance needs no logarithm.
-    deviance = scale * (2 / (2 - power))
+    deviance, claims = nil_deviance(pred, power), np.flatnonzero(y > 0)
     if power < 0:
-        deviance -= 2 / (1 - power) * y * scale / pred
-    deviance[claims] = scale.take(claims) * _shape(y.take(claims), pred.take(claims), power)
+        deviance -= 2 / (1 - power) * y * _scale(pred, power) / pred
+    deviance[claims] = claim_deviance(y.take(claims), pred.take(claims), power)
     return deviance
+
+
+def nil_deviance(pred: Floats, power: float) -> Floats:
+    """The deviance of `y = 0`, for a power below 2."""
+    return _scale(pred, power) * (2 / (2 - power))
+
+
+def claim_deviance(y: Floats, pred: Floats, power: float) -> Floats:
+    """The deviance of a positive `y`."""
+    shape = _shape(y, pred, power)
+    return shape if power == 2 else np.multiply(shape, _scale(pred, power), out=shape)
+
+
+def _scale(pred: Floats, power: float) -> Floats:
+    return pred if power == 1 else pred ** (2 - power)
 
 
 def _shape(y: Floats, pred: Floats, power: float) -> Floats:

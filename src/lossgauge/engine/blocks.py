@@ -50,7 +50,7 @@ class Tally:
         self.starts = 2 * self.marks.starts
         """The first slot of each range."""
         self._losses, self._plain = (
-            (run.records[:], self.marks.slots(run.scores, run.offsets))
+            (run.records[:], self.marks.slots(run.records[:], run.offsets))
             for run in (block.losses, block.plain)
         )
         self._sums: dict[str, ExactSums] = {}
@@ -67,9 +67,13 @@ class Tally:
         """The measure from the start of the level to the end of each slot."""
         measure = self._same_as(measure)
         if measure not in self._running:
-            before = self.block.ledger.accounts[measure].before[self.block.ranges]
-            self._running[measure] = self.sums(measure).running(self.starts, before)
+            self._running[measure] = self._run(measure, np.arange(len(self.block.ranges)))
         return self._running[measure]
+
+    def running_in(self, measure: str, chosen: Integers) -> Carried:
+        """`running` for the slots of only some of the block's ranges."""
+        everything = len(chosen) == len(self.block.ranges)
+        return self.running(measure) if everything else self._run(measure, chosen)
 
     def gains_by_mark(self) -> ExactSums:
         """The odd slots of `sums(GAIN)`, where every loss is at a mark, in half the cache."""
@@ -80,6 +84,12 @@ class Tally:
         sums.add_column(records, records.shape[1] - 1, slots // np.uint32(2), None)
         sums.digits[self.marks.starts[1:] - 1] = pooled.digits
         return sums
+
+    def _run(self, measure: str, chosen: Integers) -> Carried:
+        before = self.block.ledger.accounts[self._same_as(measure)].before[
+            self.block.ranges[chosen]
+        ]
+        return self.sums(measure).running(self.starts[chosen], self.starts[chosen + 1], before)
 
     def _same_as(self, measure: str) -> str:
         return LOSS if measure == GAIN and not self.block.ledger.has_drain else measure

@@ -14,7 +14,7 @@ from dask.utils import get_default_shuffle_method, key_split
 from lossgauge.engine.connection import Connection, client_at
 from lossgauge.engine.graphs import Graph
 from lossgauge.engine.health import Health
-from lossgauge.engine.memory import MIB
+from lossgauge.engine.memory import MIB, batch_rows_for
 from lossgauge.engine.outbox import Workspace
 from lossgauge.engine.progress import Progress
 from lossgauge.errors import ExecutionError, LossgaugeError, UsageError
@@ -44,6 +44,7 @@ class Cluster:
         self._thread_bytes: int = min(
             (worker["memory_limit"] or 1 << 40) // worker["nthreads"] for worker in workers
         )
+        self.batch_rows = batch_rows_for(self._thread_bytes)
 
     def chunk_bytes(self, moved_bytes: float) -> int:
         return chunk_bytes_for(self._thread_bytes)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lossgauge.arrays import Codes, Floats, Integers, Mask
+from lossgauge.arrays import Floats, Integers, Mask
 from lossgauge.engine.blocks import Block, Tally
 from lossgauge.engine.hulls import Vertex
 from lossgauge.engine.job import GAIN, LOSS, VALUES, WEIGHT
 from lossgauge.engine.ledger import Ledger
-from lossgauge.engine.spans import members, runs_of
+from lossgauge.engine.spans import members, offsets_of, runs_of
 from lossgauge.kernels.digits import first_above, trapezoids
 from lossgauge.kernels.hull import hull_candidates
 
@@ -48,11 +48,10 @@ class Curve:
         self.ledger = block.ledger
         self.tally = Tally(block, *block.loss_keys())
         levels = self.ledger.levels[block.ranges]
-        runs = runs_of(levels)
-        self.levels = levels[runs[:-1]]
-        self.starts = self.tally.starts[runs]
+        self._ranges, self._runs = block.ranges, runs_of(levels)
+        self.levels = levels[self._runs[:-1]]
+        self.starts = self.tally.starts[self._runs]
         """The first slot of each of those levels."""
-        self._first_ranges = block.ranges[runs[:-1]]
 
     @cached_property
     def _weights(self) -> Floats:
@@ -66,9 +65,9 @@ class Curve:
 
     def area(self) -> Integers:
         """For each level, the digits of the sum of loss times (weight before + weight after)."""
-        marks = self.starts // 2
-        losses = self.tally.gains_by_mark().running(marks)
-        return trapezoids(losses.columns, self.tally.running(WEIGHT).columns, marks)
+        gains, weights = self.tally.gains_by_mark(), self.tally.sums(WEIGHT)
+        before = self.ledger.accounts[WEIGHT].before[self._ranges[self._runs[:-1]]]
+        return trapezoids(gains.digits, weights.digits, self.starts // 2, before.digits)
 
     def lorenz(self) -> LorenzPoints:
         """The curve at equal steps of weight, short of its end. Small levels take fewer steps."""
@@ -77,20 +76,22 @@ class Curve:
         run, step = members(steps)
         shares = step / steps[run]
         targets = shares * self._total(WEIGHT, self.levels[run])
-        before = self.ledger.accounts[WEIGHT].before[self._first_ranges]
-        start = before.running(np.array([0, len(steps)])).approximate()
-        end = self.tally.running(WEIGHT).at(self.starts[1:] - 1).approximate()
-        here = (start[run] <= targets) & (targets < end[run])
+        account, ranges = self.ledger.accounts[WEIGHT], self._ranges
+        first, stop = self._runs[run], self._runs[run + 1]
+        holder = _first_above(account.rough_ends[ranges], first, stop, targets)
+        here = (account.rough_starts[ranges[first]] <= targets) & (holder < stop)
         run, shares, targets = run[here], shares[here], targets[here]
         if not len(run):
             return LorenzPoints(run, shares, shares)
 
-        slots = first_above(
-            _as_digits(self._weights), self.starts[run], self.starts[run + 1], _as_digits(targets)
-        )
+        holders, holder = np.unique(holder[here], return_inverse=True)
+        starts = offsets_of(np.diff(self.tally.starts)[holders])
+        weights = self.tally.running_in(WEIGHT, holders).approximate()
+        gains = self.tally.running_in(GAIN, holders)
+        slots = _first_above(weights, starts[holder], starts[holder + 1], targets)
         gaps = slots & ~1  # the curve is flat in a gap, and straight across a tie
-        low, high = (self.tally.running(GAIN).at(at).approximate() for at in (gaps, slots))
-        left, right = self._weights[gaps], self._weights[slots]
+        low, high = (gains.at(at).approximate() for at in (gaps, slots))
+        left, right = weights[gaps], weights[slots]
         losses = np.where(
             gaps == slots, low, low + (targets - left) / (right - left) * (high - low)
         )
@@ -117,7 +118,7 @@ class Curve:
         loss = size = self.tally.running(GAIN).approximate()
         if self.ledger.has_drain:
             gained, net = (self.tally.running(name).sums() for name in (GAIN, LOSS))
-            drain = (gained - net).running(self.starts).approximate()
+            drain = (gained - net).approximate()
             loss, size = size - drain, size + drain
         steps = self.tally.sums(WEIGHT).digits
         slots = hull_candidates(self._weights, loss, size, steps, self.starts)
@@ -137,6 +138,9 @@ def thinned(knots: Knots, ledger: Ledger) -> Knots:
     return Knots._make(column[keep] for column in knots)
 
 
-def _as_digits(values: Floats) -> Codes:
-    """Non-negative floats order as their bits do."""
-    return values.view(np.uint32).reshape(-1, 2).T
+def _first_above(values: Floats, starts: Integers, stops: Integers, targets: Floats) -> Integers:
+    """`first_above` for non-negative floats, which order as their bits do."""
+    values_by_place, by_place = (
+        each.view(np.uint32).reshape(-1, 2).T for each in (values, targets)
+    )
+    return first_above(values_by_place, starts, stops, by_place)

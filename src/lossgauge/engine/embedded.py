@@ -18,13 +18,13 @@ import dask.threaded
 from dask.system import CPU_COUNT
 
 from lossgauge.engine.graphs import Graph
-from lossgauge.engine.memory import MIB, SlabPool
+from lossgauge.engine.memory import MIB, READER_BYTES_PER_ROW, SlabPool, batch_rows_for
 from lossgauge.engine.outbox import Workspace
 from lossgauge.engine.progress import Progress
 from lossgauge.engine.scratch import Scratch
 
 _LIBRARY_BYTES = 256 * MIB  # Python, Arrow and the compiler
-_READER_BYTES = 64 * MIB  # a thread's decoded pages and batches
+_LEAST_THREAD_BYTES = 192 * MIB
 _CHUNKS_IN_USE = 3  # a thread's copies of the chunk in hand
 
 
@@ -34,7 +34,8 @@ class Embedded:
     def __init__(self, memory_limit: int | None) -> None:
         self._limit = memory_limit or _machine_bytes() // 2
         threads = dask.config.get("num_workers", None) or CPU_COUNT
-        self.threads: int = max(1, min(threads, self._limit // (3 * _READER_BYTES)))
+        self.threads: int = max(1, min(threads, self._limit // _LEAST_THREAD_BYTES))
+        self.batch_rows = batch_rows_for(self._limit // self.threads)
 
     def chunk_bytes(self, moved_bytes: float) -> int:
         # Every task reads a piece of every run, and pieces should not shrink as the data grows.
@@ -52,7 +53,8 @@ class Embedded:
         return max(self.chunk_bytes(moved_bytes), few)
 
     def _budget(self, moved_bytes: float) -> float:
-        in_use = self.threads * (_READER_BYTES + _CHUNKS_IN_USE * self.chunk_bytes(moved_bytes))
+        reader_bytes = self.batch_rows * READER_BYTES_PER_ROW
+        in_use = self.threads * (reader_bytes + _CHUNKS_IN_USE * self.chunk_bytes(moved_bytes))
         return self._limit - _LIBRARY_BYTES - in_use
 
     @contextmanager

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from lossgauge.arrays import Codes, Floats, Integers
+from lossgauge.kernels.subsets import Subset
 from lossgauge.kernels.sums import Scaled
 from lossgauge.sources.base import Batch, Columns
 
@@ -96,8 +97,7 @@ class Ranked:
     """None where there is one level."""
     columns: tuple[Floats, ...]
     """Score, weight and the carried columns."""
-    loss_rows: Integers | None
-    """The rows that have a loss; None if all do."""
+    loss_rows: Subset
     losses: Floats
     """The losses of those rows. A row without weight has none."""
 

@@ -25,18 +25,23 @@ class Account:
     totals: ExactSums
     """For each level."""
     rough_totals: Floats
+    rough_starts: Floats
+    rough_ends: Floats
+    """Where on its level's running sum each range starts and ends."""
 
     @classmethod
     def of(cls, by_slot: ExactSums, starts: Integers, levels: Integers) -> Account:
         by_slot = by_slot.carried()
         own = by_slot.digits[0::2] + by_slot.digits[1::2]
         before = np.cumsum(own, axis=0) - own
+        before -= before[starts[levels]]
         totals = by_slot.by_span(2 * starts).carried()
         return cls(
             ExactSums(by_slot.digits[1::2].copy(), by_slot.low),
-            ExactSums(before - before[starts[levels]], by_slot.low),
+            ExactSums(before, by_slot.low),
             totals,
-            totals.running(np.array([0, len(starts) - 1])).approximate(),
+            totals.approximate(),
+            *(ExactSums(each, by_slot.low).approximate() for each in (before, before + own)),
         )
 
 
@@ -85,7 +90,7 @@ class Ledger:
             cuts = _equal_cuts(cuts, accounts[cuts.measure].totals.integers())
         if cuts:
             sums = by_slot[cuts.measure]
-            ends = sums.running(2 * starts, sums.blank(ranking.levels))
+            ends = sums.running(2 * starts[:-1], 2 * starts[1:], sums.blank(ranking.levels))
             floors = _floors(cuts, ends)
             first, stop = 2 * starts[cuts.levels], 2 * starts[cuts.levels + 1]
             slots = first_above(ends.columns, first, stop, floors.columns)

@@ -11,10 +11,21 @@ from contextlib import suppress
 import numpy as np
 
 from lossgauge.arrays import Floats
+from lossgauge.sources.base import BATCH_ROWS, MOST_BATCH_ROWS
 
 MIB = 1 << 20
+READER_BYTES_PER_ROW = 512
+"""A thread's decoded pages, batches and intermediate columns, for each row of a batch."""
+
+_READER_SHARE = 16
 _IDLE_SECONDS = 10  # as in jemalloc
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def batch_rows_for(thread_bytes: int) -> int:
+    """As many rows as a thread can afford. Threads take turns at the Python around each batch."""
+    affordable = thread_bytes // (_READER_SHARE * READER_BYTES_PER_ROW)
+    return min(max(1 << affordable.bit_length() >> 1, BATCH_ROWS), MOST_BATCH_ROWS)
 
 
 def reuse_freed_memory() -> None:

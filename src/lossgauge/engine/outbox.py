@@ -39,8 +39,9 @@ class Workspace:
 
 @dataclass(frozen=True)
 class Layout:
-    """Where the rows of each ranking go."""
+    """How a pass reads its rows, and where those of each ranking go."""
 
+    batch_rows: int
     splitters: Sequence[Marks] = ()
     streams: Sequence[Stream] = ()
     run_bytes: int = 0
@@ -51,7 +52,7 @@ class Layout:
 class Outbox:
     """Each batch is scattered while it is in cache, and becomes a run.
 
-    Large runs are written side by side into one slab, whose huge pages are cheap to fault in, and
+    Large runs are copied side by side into one slab, whose huge pages are cheap to fault in, and
     stay there if memory allows. All others are merged, so that the sort reads few and long spans.
     """
 
@@ -70,18 +71,18 @@ class Outbox:
         self, stream: int, columns: Sequence[Floats], slots: Codes, counts: Integers
     ) -> None:
         offsets = offsets_of(counts * self._layout.streams[stream].sent)
-        size = int(offsets[-1]) * len(columns)
-        if not size:
+        if not offsets[-1]:
             return
-        large = size >= max(_LARGE_RUN_FLOATS, _FLOATS_PER_RANGE * len(counts))
-        space = self._from_slab(size) if large else np.empty(size)
-        run = Run.scattered(columns, slots, offsets, space.reshape(-1, len(columns)))
-        (self._large if large else self._small)[stream].append(run)
-        self._pending_bytes += run.nbytes
-
-    def make_room(self) -> None:
-        if self._pending_bytes > self._layout.run_bytes:
+        # Scattering into recycled memory and copying is twice as fast as scattering into a slab.
+        records = np.empty((offsets[-1], len(columns)))
+        run = Run.scattered(columns, slots, offsets, records)
+        if self._pending_bytes + run.nbytes > self._layout.run_bytes:
             self.flush()
+        self._pending_bytes += run.nbytes
+        if records.size < max(_LARGE_RUN_FLOATS, _FLOATS_PER_RANGE * len(counts)):
+            self._small[stream].append(run)
+        else:
+            self._large[stream].append(Run(self._in_slab(records), offsets))
 
     def flush(self) -> None:
         stay = self._workspace.reserve(sum(run.nbytes for runs in self._large for run in runs))
@@ -93,10 +94,11 @@ class Outbox:
                 kept.append(self._workspace.keep(stream.shelf(small).merged()))
         self._start()
 
-    def _from_slab(self, size: int) -> Floats:
+    def _in_slab(self, records: Floats) -> Floats:
         if self._slab is None:
             self._slab = self._workspace.slab(self._layout.run_bytes // 8)
-        if size > len(self._slab):
-            return np.empty(size)
-        space, self._slab = self._slab[:size], self._slab[size:]
-        return space
+        if records.size > len(self._slab):
+            return records
+        space, self._slab = self._slab[: records.size], self._slab[records.size :]
+        space[:] = records.reshape(-1)
+        return space.reshape(records.shape)

@@ -24,7 +24,7 @@ from lossgauge.kernels.sums import ExactSums, Scaled
 
 Table = TypeVar("Table", bound=tuple[Any, ...])
 
-_BLOCK_WORK = 1 << 18
+_BLOCK_WORK = 1 << 19
 
 
 @dataclass(frozen=True)

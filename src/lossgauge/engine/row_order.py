@@ -14,6 +14,7 @@ from lossgauge.engine.ranks import Ranks
 from lossgauge.engine.session import Session
 from lossgauge.engine.spans import runs_of
 from lossgauge.kernels.marks import Marks
+from lossgauge.kernels.subsets import Subset
 from lossgauge.sources.base import Batch, Columns
 
 
@@ -68,12 +69,12 @@ class _Ties:
         columns = [column[tied] for column in ranked.columns]
         values = columns[2:] or [columns[0] * columns[1]]
         losses = np.zeros(len(slots))
-        losses[slice(None) if ranked.loss_rows is None else ranked.loss_rows] = ranked.losses
+        losses[ranked.loss_rows.index] = ranked.losses
         losses = losses[tied]
-        loss_rows = np.flatnonzero(losses)
+        loss_rows = Subset.non_zero(losses)
         earliest_first = -(position + tied).astype(np.float64)
         columns = [earliest_first, columns[1], *values]
-        return Ranked(slots[tied] // np.uint32(2), tuple(columns), loss_rows, losses[loss_rows])
+        return Ranked(slots[tied] // np.uint32(2), tuple(columns), loss_rows, loss_rows.of(losses))
 
 
 @dataclass(frozen=True)

@@ -57,9 +57,8 @@ def scan_part(job: Job, layout: Layout, part: Part, index: int, workspace: Works
     reader = job.reader(sampling=False)
     sorters = [_Sorter(*pair) for pair in zip(job.rankings, layout.splitters, strict=True)]
     outbox = Outbox(layout, workspace)
-    batches = part.batches(job.columns)
+    batches = part.batches(job.columns, layout.batch_rows)
     for position, batch in positioned(batches, index, workspace, lambda batch: batch.rows):
-        outbox.make_room()
         for number, ranked in enumerate(reader.read(batch, position)):
             for has_loss, columns, slots, counts in sorters[number].add(ranked):
                 outbox.scatter(2 * number + has_loss, columns, slots, counts)
@@ -87,7 +86,7 @@ class _Sorter:
         """Add up a batch. For each stream, gives its columns, their slots and each range's rows."""
         columns, loss_rows, losses = ranked.columns, ranked.loss_rows, ranked.losses
         slots = self.splitters.slots_of_mixed(columns[0], ranked.levels)
-        loss_slots = slots if loss_rows is None else slots.take(loss_rows)
+        loss_slots = slots if loss_rows.rows is None else slots.take(loss_rows.rows)
         for measure in self.ranking.measures:
             if measure == LOSS:
                 self.sums[LOSS].add(losses, loss_slots)
@@ -100,11 +99,10 @@ class _Sorter:
         loss_counts = count_slots(loss_slots, self.splitters.slot_count)
         self.counts[1] += loss_counts
         if loss_counts[::2].any():
-            taken = columns if loss_rows is None else [each.take(loss_rows) for each in columns]
-            yield 1, [*taken, losses], loss_slots, loss_counts[::2]
-        if loss_rows is not None:
+            yield 1, [*map(loss_rows.of, columns), losses], loss_slots, loss_counts[::2]
+        if loss_rows.rows is not None:
             counts = count_slots(slots, self.splitters.slot_count) - loss_counts
             self.counts[0] += counts
             if counts[::2].any():
-                slots[loss_rows] = 1  # odd, so not moved again
+                slots[loss_rows.rows] = 1  # odd, so not moved again
                 yield 0, columns, slots, counts[::2]

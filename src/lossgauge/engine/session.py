@@ -27,6 +27,9 @@ class Scheduler(Protocol):
     def threads(self) -> int: ...
 
     @property
+    def batch_rows(self) -> int: ...
+
+    @property
     def shared_memory(self) -> bool:
         """Whether tasks pass results by reference, and spill through their `Workspace`."""
 
@@ -74,7 +77,7 @@ class Session:
         if not self.data.parts:
             job.check({})
             return {}, []
-        layout, moved_bytes = Layout(), 0.0
+        layout, moved_bytes = Layout(self.scheduler.batch_rows), 0.0
         if job.rankings:
             samples, thorough = self._survey(job, thorough)
             layout, moved_bytes = self._lay_out(job, samples, send_all=thorough)
@@ -135,4 +138,5 @@ class Session:
             for has_loss in (0, 1)
         ]
         marks = [each.marks for each in splitters]
-        return Layout(marks, streams, chunk * 5 // 4, groups, group_bytes), moved_bytes
+        batch_rows, run_bytes = self.scheduler.batch_rows, chunk * 5 // 4
+        return Layout(batch_rows, marks, streams, run_bytes, groups, group_bytes), moved_bytes

@@ -74,9 +74,8 @@ def _draw(ranked: Ranked, stands_for: float, stride: float, random: np.random.Ge
     chosen = np.arange(0, len(scores), step)
     chosen += random.integers(step, size=len(chosen))
     chosen = chosen[chosen < len(scores)]
-    has_loss = np.full(len(scores), ranked.loss_rows is None)
-    if ranked.loss_rows is not None:
-        has_loss[ranked.loss_rows] = True
+    has_loss = np.zeros(len(scores), bool)
+    has_loss[ranked.loss_rows.index] = True
     levels = np.zeros(len(chosen)) if ranked.levels is None else ranked.levels[chosen]
     rows = np.full(len(chosen), step * stands_for)
     return Sample(levels.astype(np.int64), keys_of(scores[chosen]), has_loss[chosen], rows)

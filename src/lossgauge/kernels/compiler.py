@@ -10,6 +10,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 f8, i8, u4, flag = types.float64, types.int64, types.uint32, types.boolean
 
+MAGNITUDE = (1 << 63) - 1
+"""The bits of a float64 without its sign."""
+
 TILE = 512
 """Rows that a kernel takes at once, so that its arithmetic vectorises apart from its look-ups."""
 

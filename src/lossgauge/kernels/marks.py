@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers
-from lossgauge.kernels.compiler import TILE, f8, helper, i8, kernel, reads, u4, unsigned
+from lossgauge.kernels.compiler import MAGNITUDE, TILE, f8, helper, i8, kernel, reads, u4, unsigned
 
 LAST_KEY = np.iinfo(np.int64).max
 """Above the key of every finite score."""
@@ -46,15 +46,15 @@ class Marks:
     def slot_count(self) -> int:
         return 2 * len(self.keys)
 
-    def slots(self, scores: Floats, offsets: Integers) -> Codes:
-        """The slot of each row, where group `g` has the rows from `offsets[g]`."""
-        bits = scores.view(np.int64)
+    def slots(self, records: Floats, offsets: Integers) -> Codes:
+        """The slot of each record by its first column. Group `g` starts at `offsets[g]`."""
+        bits = records.view(np.int64)
         return _locate_grouped(self.keys, self._windows, self._entries, bits, offsets)
 
     def slots_of_mixed(self, scores: Floats, groups: Codes | None) -> Codes:
         """The slot of each row, given its group; None if there is one group."""
         if groups is None:
-            return self.slots(scores, np.array([0, len(scores)]))
+            return self.slots(scores[:, None], np.array([0, len(scores)]))
         bits = scores.view(np.int64)
         return _locate_mixed(self.keys, self._windows, self._entries, bits, groups)
 
@@ -75,7 +75,7 @@ def sort_spans(keys: Integers, offsets: Integers) -> Integers:
 def _key(bits: int) -> int:
     """Minus the signed magnitude, so that 0.0 and -0.0 tie."""
     sign = bits >> 63
-    return sign - ((bits & LAST_KEY) ^ sign)
+    return sign - ((bits & MAGNITUDE) ^ sign)
 
 
 @helper
@@ -87,6 +87,16 @@ def _window(windows: Integers, group: int) -> tuple[int, int, int, int]:
 def _entry(key: int, low: int, high: int, shift: int, base: int) -> int:
     step: int = unsigned(min(max(key, low), high) - low) >> unsigned(shift)
     return step + unsigned(base)  # type: ignore[no-any-return]
+
+
+@helper
+def _enter(
+    bits: Integers, width: int, window: tuple[int, int, int, int], keys: Integers, at: Codes
+) -> None:
+    low, high, shift, base = window
+    for row in range(len(keys)):
+        keys[row] = key = _key(bits[unsigned(row * width)])
+        at[row] = _entry(key, low, high, shift, base)
 
 
 @helper
@@ -164,25 +174,30 @@ def _index(marks: Integers, starts: Integers) -> tuple[Integers, Codes]:
     return windows, entries
 
 
-@kernel(reads(i8), reads(i8, 2), reads(u4), reads(i8, 1, "A"), reads(i8))
+@kernel(reads(i8), reads(i8, 2), reads(u4), reads(i8, 2), reads(i8))
 def _locate_grouped(
     marks: Integers, windows: Integers, entries: Codes, bits: Integers, offsets: Integers
 ) -> Codes:
     slots = np.empty(len(bits), np.uint32)
     keys, at = np.empty(TILE, np.int64), np.empty(TILE, np.uint32)
+    flat, width = bits.reshape(-1), bits.shape[1]
     for group in range(len(windows)):
-        low, high, shift, base = _window(windows, group)
+        window = _window(windows, group)
         for start in range(offsets[group], offsets[group + 1], TILE):
             stop = min(start + TILE, offsets[group + 1])
-            tile = np.ascontiguousarray(bits[start:stop])
-            for row in range(len(tile)):
-                keys[row] = key = _key(tile[row])
-                at[row] = _entry(key, low, high, shift, base)
+            tile, own = flat[start * width :], keys[: stop - start]
+            # A constant width gives the compiler a loop that it can vectorise.
+            if width == 1:
+                _enter(tile, 1, window, own, at)
+            elif width == 2:
+                _enter(tile, 2, window, own, at)
+            else:
+                _enter(tile, width, window, own, at)
             _resolve(marks, entries, keys, at, slots[start:stop], 1)
     return slots
 
 
-@kernel(reads(i8), reads(i8, 2), reads(u4), reads(i8, 1, "A"), reads(u4))
+@kernel(reads(i8), reads(i8, 2), reads(u4), reads(i8), reads(u4))
 def _locate_mixed(
     marks: Integers, windows: Integers, entries: Codes, bits: Integers, groups: Codes
 ) -> Codes:

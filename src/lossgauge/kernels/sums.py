@@ -12,9 +12,10 @@ from lossgauge.arrays import BigIntegers, Codes, Floats, Integers
 from lossgauge.definitions.ratios import OVERFLOW
 from lossgauge.errors import DataError
 from lossgauge.kernels import digits as loops
+from lossgauge.kernels import terms
 from lossgauge.kernels.digits import BITS, MASK, SMALLEST_EXPONENT
 
-_NO_FACTORS, _NO_SLOTS = np.zeros((0, 1)), np.zeros(0, np.uint32)
+_NO_FACTORS, _NO_SLOTS = np.zeros(0), np.zeros(0, np.uint32)
 _UNIT_PLACE, _UNIT_SHIFT = divmod(-SMALLEST_EXPONENT, BITS)
 
 
@@ -49,39 +50,40 @@ class ExactSums:
 
     def blank(self, slots: int) -> ExactSums:
         """Zeros over the same places."""
-        return ExactSums(np.zeros((slots, self.digits.shape[1]), np.int64), self.low)
+        return ExactSums(_zeros(slots, self.digits.shape[1]), self.low)
 
-    def add(self, values: Floats, slots: Codes | None = None, times: Floats | None = None) -> None:
-        """Add each value, or its rounded product with `times`, to its slot or else to the first."""
-        factors = _NO_FACTORS if times is None else times[:, None]
-        self._add(values[:, None], 0, factors, 0, _NO_SLOTS if slots is None else slots)
-
-    def add_column(self, records: Floats, column: int, slots: Codes, times: int | None) -> None:
-        """`add` for a column of records, and perhaps a second that multiplies it."""
-        self._add(records, column, _NO_FACTORS if times is None else records, times or 0, slots)
-
-    def _add(
-        self, records: Floats, column: int, factors: Floats, factor: int, slots: Codes
+    def add(
+        self,
+        values: Floats,
+        slots: Codes | None = None,
+        times: Floats | None = None,
+        step: int = 1,
     ) -> None:
-        row = 0
+        """Add every `step`th value, or its rounded product with `times`, to its slot or slot 0."""
+        factors = _NO_FACTORS if times is None else times
+        slots, row = _NO_SLOTS if slots is None else slots, 0
         while True:
-            arguments = self.digits, self.low, records, column, factors, factor, slots, row
-            row, low, high = loops.add(*arguments)
-            if row == len(records):
+            row, low, high = terms.add(self.digits, self.low, values, factors, step, slots, row)
+            if not high:
                 return
-            if low == loops.NOT_FINITE:
+            if low == terms.NOT_FINITE:
                 raise DataError(OVERFLOW)
             wide = self.covering(low, high)
             self.digits, self.low = wide.digits, wide.low
+
+    def add_column(self, records: Floats, column: int, slots: Codes, times: int | None) -> None:
+        """`add` for a column of records, and perhaps a second that multiplies it."""
+        flat = records.reshape(-1)
+        self.add(flat[column:], slots, None if times is None else flat[times:], records.shape[1])
 
     def covering(self, low: int, high: int) -> ExactSums:
         """The same numbers over at least these places."""
         if low == high or (self.low <= low and high <= self.high):
             return self
         if self.low == self.high:
-            return ExactSums(np.zeros((len(self.digits), high - low), np.int64), low)
+            return ExactSums(_zeros(len(self.digits), high - low), low)
         low, high = min(low, self.low), max(high, self.high)
-        digits = np.zeros((len(self.digits), high - low), np.int64)
+        digits = _zeros(len(self.digits), high - low)
         digits[:, self.low - low : self.high - low] = self.digits
         return ExactSums(digits, low)
 
@@ -107,10 +109,16 @@ class ExactSums:
         """The total of each span of slots. No span is empty."""
         return ExactSums(np.add.reduceat(self.carried().digits, starts[:-1]), self.low)
 
-    def running(self, starts: Integers, seeds: ExactSums | None = None) -> Carried:
-        """Each span's running sums from its seed; with no seeds, each slot's own number."""
-        begin = (seeds or self.blank(len(starts) - 1)).digits
-        return Carried(loops.running(self.digits, starts, begin, seeds is not None), self.low)
+    def running(self, starts: Integers, stops: Integers, seeds: ExactSums) -> Carried:
+        """Each span's running sums from its seed, one span after another."""
+        columns = loops.running(self.digits, starts, stops, seeds.digits, loops.RUNNING)
+        return Carried(columns, self.low)
+
+    def approximate(self) -> Floats:
+        """See `Carried.approximate`."""
+        span = np.array([0]), np.array([len(self.digits)])
+        columns = loops.running(self.digits, *span, self.blank(1).digits, loops.OWN)
+        return Carried(columns, self.low).approximate()
 
     def integers(self) -> Scaled:
         total = np.zeros(len(self.digits), object)
@@ -199,6 +207,15 @@ class Scaled:
         values, width = self.in_units(like.exponent), len(like.columns)
         columns = [(values >> (BITS * place)) & MASK for place in range(width)]
         return Carried(np.array(columns, np.uint32).reshape(width, len(values)), like.low)
+
+
+def _zeros(slots: int, places: int) -> Integers:
+    """Digits that start at a cache line, so that a slot's four are not split between two."""
+    if slots == 1:
+        return np.zeros((1, places), np.int64)
+    space = np.zeros(slots * places + 8, np.int64)
+    start = -space.__array_interface__["data"][0] % 64 // 8
+    return space[start : start + slots * places].reshape(slots, places)
 
 
 def whole(counts: Integers) -> Scaled:

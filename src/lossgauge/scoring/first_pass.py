@@ -11,9 +11,10 @@ import numpy as np
 from lossgauge.arrays import Codes, Floats, Mask
 from lossgauge.definitions import catalogue
 from lossgauge.engine.job import Ranked, Ranking, Totals
+from lossgauge.kernels.subsets import ALL, Subset
 from lossgauge.scoring.plan import Order, Plan, Purpose, Sort
 from lossgauge.scoring.reader import LevelReader
-from lossgauge.scoring.rows import Rows, subset
+from lossgauge.scoring.rows import Rows
 from lossgauge.scoring.screen import refuse_invalid
 from lossgauge.sources.base import Batch, Columns
 
@@ -80,9 +81,9 @@ class FirstPass:
     def ranked(self, rows: Rows, sort: Sort) -> Iterator[Ranked]:
         """One sort's rows, for each grouping."""
         whole = rows.ranked(sort, self.plan.sorts[sort].carried)
-        of_rows = rows.losses()[0] if sort.order is Order.ACTUAL else None
+        of_rows = rows.losses()[0] if sort.order is Order.ACTUAL else ALL
         for index, levels in enumerate(rows.levels):
-            ranked = replace(whole, levels=rows.levels_of(index, of_rows))
+            ranked = whole if levels is None else replace(whole, levels=of_rows.of(levels))
             if (flat := self.flat.get((index, sort))) is not None:
                 score, *others = ranked.columns
                 score = np.where(flat if levels is None else flat[levels], 1.0, score)
@@ -123,14 +124,14 @@ class _Reader(LevelReader):
         loss_rows, losses = rows.losses()
         self.count(rows, CLAIMS, loss_rows)
         if options.exposure is not None:
-            self.add(rows, ACTUAL, subset(rows.actual, loss_rows), loss_rows)
+            self.add(rows, ACTUAL, loss_rows.of(rows.actual), loss_rows)
         if losses.min(initial=0) < 0:
-            self.count(rows, NEGATIVE, np.flatnonzero(rows.y < 0))
+            self.count(rows, NEGATIVE, Subset(np.flatnonzero(rows.y < 0)))
         if options.cap is not None:
-            capped = np.flatnonzero(rows.uncapped > rows.actual)
-            removed = rows.uncapped[capped] - rows.actual[capped]
+            capped = Subset(np.flatnonzero(rows.uncapped > rows.actual))
+            removed = capped.of(rows.uncapped) - capped.of(rows.actual)
             if options.exposure is None:
-                removed *= rows.weights()[capped]
+                removed *= capped.of(rows.weights())
             self.count(rows, CAPPED, capped)
             self.add(rows, REMOVED, removed, capped)
 

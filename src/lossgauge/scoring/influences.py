@@ -13,7 +13,7 @@ from lossgauge.engine.curves import Knots
 from lossgauge.kernels.marks import Marks, blend
 from lossgauge.kernels.moves import by_slot
 from lossgauge.scoring.plan import Order, Sort
-from lossgauge.scoring.rows import Rows, subset
+from lossgauge.scoring.rows import Rows
 
 
 class Influence(Protocol):
@@ -136,11 +136,11 @@ class GiniTable:
     def perfect_influences(self, rows: Rows, grouping: int) -> Floats:
         """The same for the ranking by `y`, in which all rows without a loss share the last gap."""
         loss_rows, weights = rows.losses()[0], rows.weights()
-        y, gains, own = (subset(each, loss_rows) for each in (rows.y, rows.gains(), weights))
+        y, gains, own = map(loss_rows.of, (rows.y, rows.gains(), weights))
         of_losses = self.influences(y, rows.levels_of(grouping, loss_rows), gains, own)
-        if loss_rows is None:
+        if loss_rows.rows is None:
             return of_losses
         last_gaps = 2 * (self.marks.starts[1:] - 1)
         influences: Floats = weights * by_row(self.factors[last_gaps, 2], rows.levels[grouping])
-        influences[loss_rows] = of_losses
+        influences[loss_rows.rows] = of_losses
         return influences

@@ -9,6 +9,7 @@ import numpy as np
 from lossgauge.arrays import Floats, Integers
 from lossgauge.engine.job import LOSS, ROWS, WEIGHT, Totals
 from lossgauge.kernels.moves import count_slots
+from lossgauge.kernels.subsets import ALL, Subset
 from lossgauge.kernels.sums import ExactSums
 from lossgauge.scoring.plan import Plan
 from lossgauge.scoring.rows import Rows
@@ -27,7 +28,7 @@ class LevelReader:
         rows: Rows,
         name: Hashable,
         values: Floats,
-        of_rows: Integers | None = None,
+        of_rows: Subset = ALL,
         *,
         times: Floats | None = None,
         only: int | None = None,
@@ -39,11 +40,11 @@ class LevelReader:
                     self.totals[index, name] = ExactSums.zeros(len(grouping.levels))
                 self.totals[index, name].add(values, rows.levels_of(index, of_rows), times)
 
-    def count(self, rows: Rows, name: Hashable, of_rows: Integers | None = None) -> None:
+    def count(self, rows: Rows, name: Hashable, of_rows: Subset = ALL) -> None:
         for index, grouping in enumerate(self.plan.groupings):
             levels = rows.levels_of(index, of_rows)
             if levels is None:
-                counts = np.array([rows.count if of_rows is None else len(of_rows)])
+                counts = np.array([rows.count if of_rows.rows is None else len(of_rows.rows)])
             else:
                 counts = count_slots(levels, len(grouping.levels))
             self.totals[index, name] = self.totals.get((index, name), 0) + counts

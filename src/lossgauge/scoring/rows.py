@@ -5,18 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import TypeVar
 
 import numpy as np
 
-from lossgauge.arrays import Codes, Floats, Integers
+from lossgauge.arrays import Codes, Floats, Mask
 from lossgauge.definitions.row_metrics import RowMetric
-from lossgauge.definitions.tweedie import unit_deviance
+from lossgauge.definitions.tweedie import claim_deviance, nil_deviance
 from lossgauge.engine.job import Ranked
-from lossgauge.kernels.glances import non_zero
+from lossgauge.kernels.subsets import ALL, Subset
 from lossgauge.scoring.plan import Order, Plan, Sort
-
-Column = TypeVar("Column", Floats, Codes)
 
 _DROPPED_BITS = 21  # of a derived key, which keeps 32: noise of an ulp or two then breaks no tie
 
@@ -29,7 +26,7 @@ class Rows:
     """For each grouping; None for the whole portfolio."""
     _expected: dict[str, Floats] = field(default_factory=dict)
     _gains: Floats | None = None
-    _losses: tuple[Integers | None, Floats] | None = None
+    _losses: tuple[Subset, Floats] | None = None
 
     def __post_init__(self) -> None:
         options = self.plan.options
@@ -51,16 +48,17 @@ class Rows:
             if options.predicted_as == "total":
                 self.rates = {model: total / exposure for model, total in self.predicted.items()}
 
-    def take(self, kept: Integers) -> Rows:
-        numbers = {name: column[kept] for name, column in self.numbers.items()}
+    def take(self, chosen: Mask) -> Rows:
+        kept = Subset(np.flatnonzero(chosen))
+        numbers = {name: kept.of(column) for name, column in self.numbers.items()}
         return Rows(
             self.plan, numbers, [self.levels_of(index, kept) for index in range(len(self.levels))]
         )
 
-    def levels_of(self, grouping: int, rows: Integers | None) -> Codes | None:
+    def levels_of(self, grouping: int, rows: Subset) -> Codes | None:
         """The levels of these rows, or of all, in one grouping."""
         levels = self.levels[grouping]
-        return None if levels is None else subset(levels, rows)
+        return None if levels is None else rows.of(levels)
 
     def clamp_weights(self) -> None:
         if self.plan.clamps_weights and self.weight is not None and self.weight.min() < 0:
@@ -77,13 +75,12 @@ class Rows:
             self._expected[model] = self.weighted(self.rates[model])
         return self._expected[model]
 
-    def losses(self) -> tuple[Integers | None, Floats]:
-        """The rows whose actual is not zero, or None for all, and their weight times `y`."""
+    def losses(self) -> tuple[Subset, Floats]:
+        """The rows whose actual is not zero, and their weight times `y`."""
         if self._losses is None:
-            found = non_zero(self.y)
-            rows = None if len(found) == self.count else found
-            y = subset(self.y, rows)
-            self._losses = rows, y if self.weight is None else subset(self.weight, rows) * y
+            rows = Subset.non_zero(self.y)
+            y = rows.of(self.y)
+            self._losses = rows, y if self.weight is None else rows.of(self.weight) * y
         return self._losses
 
     def gains(self) -> Floats:
@@ -94,12 +91,14 @@ class Rows:
 
     def unit_losses(self, metric: RowMetric, model: str) -> tuple[Floats, Floats | None]:
         """Each row's loss under a metric, and the weights of their mean."""
-        if metric.power is not None and 1 <= metric.power < 2:  # spare it the search for claims
-            return unit_deviance(
-                self.y, self.rates[model], metric.power, self.losses()[0]
-            ), self.weight
+        power, rates = metric.power, self.rates[model]
+        if power is not None and 1 <= power < 2 and (claims := self.losses()[0]).rows is not None:
+            # The formula would find the claims, and take their columns, once more.
+            deviances = nil_deviance(rates, power)
+            deviances[claims.rows] = claim_deviance(claims.of(self.y), claims.of(rates), power)
+            return deviances, self.weight
         if metric.deviance or self.plan.options.exposure is None:
-            return metric.formula(self.y, self.rates[model]), self.weight
+            return metric.formula(self.y, rates), self.weight
         return metric.formula(self.actual, self._total(model)), None
 
     def ranked(self, sort: Sort, carried: int) -> Ranked:
@@ -108,8 +107,7 @@ class Rows:
         weight, model = self.weights(), sort.model
         if sort.order is Order.ACTUAL:
             # Rows without a loss come last, where the curve is already flat.
-            columns = subset(self.y, loss_rows), subset(weight, loss_rows)
-            return Ranked(None, columns, None, losses)
+            return Ranked(None, (loss_rows.of(self.y), loss_rows.of(weight)), ALL, losses)
         score, values = self.rates[model], [self.expected(model)] if carried else []
         if sort.order is Order.OVER_BASELINE:
             baseline = str(self.plan.options.baseline)
@@ -125,10 +123,6 @@ class Rows:
     def _total(self, model: str) -> Floats:
         as_totals = self.plan.options.predicted_as == "total"
         return self.predicted[model] if as_totals else self.expected(model)
-
-
-def subset(column: Column, rows: Integers | None) -> Column:
-    return column if rows is None else column.take(rows)
 
 
 def _quotient(top: Floats, bottom: Floats) -> Floats:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from lossgauge.scoring.figures import Figures
 from lossgauge.scoring.first_pass import FirstPass
 from lossgauge.scoring.plan import Order, Plan, Purpose
 from lossgauge.scoring.reader import LevelTotals
-from lossgauge.scoring.screen import Exclusion, exclusions
+from lossgauge.scoring.screen import Exclusion, exclusions, invalid_rows
 from lossgauge.scoring.second_pass import SecondPass
 from lossgauge.sources.base import Source
 from lossgauge.sources.keys import Segmentation
@@ -74,6 +74,8 @@ def _passes(plan: Plan, session: Session) -> Scores:
         for index, grouping in enumerate(plan.groupings)
     ]
     if plan.null_metrics or plan.options.has_intervals:
+        if not plan.options.has_intervals and not invalid_rows(totals):
+            job = FirstPass(replace(plan, factors={}))  # null deviances need no prediction
         again, _ = session.run(SecondPass(job, [each.centres() for each in figures]), "Spread")
         for index, each in enumerate(figures):
             each.second = LevelTotals(again, plan, index)

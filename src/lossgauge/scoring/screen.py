@@ -86,12 +86,11 @@ class Screen:
             number, rejected = next(verdict for verdict in verdicts if verdict[1].any())
             positions = np.arange(batch.rows) if positions is None else positions
             first = int(positions[rejected.argmax()])
-            excluded = self._account(number, rows.take(np.flatnonzero(rejected)), batch, first)
+            excluded = self._account(number, rows.take(rejected), batch, first)
             totals.update(merge_totals(totals, excluded))
-            kept = np.flatnonzero(~rejected)
-            if not len(kept):
+            if rejected.all():
                 return None
-            rows, positions = rows.take(kept), positions[kept]
+            rows, positions = rows.take(~rejected), positions[~rejected]
         rows.clamp_weights()
         return rows
 
@@ -132,8 +131,12 @@ def exclusions(totals: Totals) -> list[Exclusion]:
     return [found[name] for name in sorted(found)]  # type: ignore[type-var]
 
 
+def invalid_rows(totals: Totals) -> list[Exclusion]:
+    return [each for each in exclusions(totals) if each.reason != NO_OBSERVATION]
+
+
 def refuse_invalid(totals: Totals) -> None:
-    invalid = [each for each in exclusions(totals) if each.reason != NO_OBSERVATION]
+    invalid = invalid_rows(totals)
     if not invalid:
         return
     lines = [each.described() for each in invalid]

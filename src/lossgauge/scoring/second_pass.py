@@ -14,7 +14,7 @@ from lossgauge.scoring.first_pass import FirstPass
 from lossgauge.scoring.influences import GiniTable, Influence, by_row
 from lossgauge.scoring.plan import Order, Sort
 from lossgauge.scoring.reader import LevelReader
-from lossgauge.scoring.rows import Rows, subset
+from lossgauge.scoring.rows import Rows
 from lossgauge.sources.base import Batch, Columns
 
 NULL, SQUARES, PAIRED_SQUARES = "null", "squares", "paired squares"
@@ -98,10 +98,10 @@ class _Reader(LevelReader):
 def _null_deviances(metric: RowMetric, rows: Rows, index: int, means: Floats) -> Floats:
     """The rows of a level that have no loss all have the same deviance from its mean."""
     loss_rows, levels = rows.losses()[0], rows.levels[index]
-    y = subset(rows.y, loss_rows)
+    y = loss_rows.of(rows.y)
     null = np.full(len(y), by_row(means, rows.levels_of(index, loss_rows)))
-    if loss_rows is None:
+    if loss_rows.rows is None:
         return metric.formula(y, null)
     deviances = np.full(rows.count, by_row(metric.formula(np.zeros(len(means)), means), levels))
-    deviances[loss_rows] = metric.formula(y, null)
+    deviances[loss_rows.rows] = metric.formula(y, null)
     return deviances

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from lossgauge.arrays import Floats, Mask
-from lossgauge.sources.base import BATCH_ROWS
+from lossgauge.sources.base import MOST_BATCH_ROWS
 
 _NUMPY_TYPES = {
     getattr(pa, name)().id: np.dtype(name)
@@ -92,16 +92,16 @@ def from_texts(texts: Sequence[str | None]) -> pa.Array:
 
 
 def repeated(text: str | None, rows: int) -> pa.Array:
-    """A dictionary array of one value, for at most `BATCH_ROWS` rows."""
+    """A dictionary array of one value, for at most `MOST_BATCH_ROWS` rows."""
     return _full_batch_of(text).slice(0, rows)
 
 
-_ZEROS = from_integers(np.zeros(BATCH_ROWS, np.int32))
+_ZEROS = from_integers(np.zeros(MOST_BATCH_ROWS, np.int32))
 
 
 @lru_cache(maxsize=4096)
 def _full_batch_of(text: str | None) -> pa.Array:
-    indices = pa.nulls(BATCH_ROWS, pa.int32()) if text is None else _ZEROS
+    indices = pa.nulls(MOST_BATCH_ROWS, pa.int32()) if text is None else _ZEROS
     return pa.DictionaryArray.from_arrays(indices, from_texts([text]), safe=False)
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 BATCH_ROWS = 1 << 17
+MOST_BATCH_ROWS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive rows that passed the filter: at least one, at most about `BATCH_ROWS`."""
+    """Consecutive rows that passed the filter: at least one."""
 
     rows: int
     numbers: Mapping[str, Floats]
@@ -38,8 +39,8 @@ class Batch:
 class Part(Protocol):
     """The rows that one task reads. It pickles small and gives the same rows on every read."""
 
-    def batches(self, columns: Columns) -> Iterator[Batch]:
-        """Every row, in input order."""
+    def batches(self, columns: Columns, batch_rows: int = BATCH_ROWS) -> Iterator[Batch]:
+        """Every row, in input order, at most `batch_rows` at a time."""
 
     def sample(self, columns: Columns, whole: bool) -> Iterator[tuple[Batch, float]]:
         """Rows to choose splitters from, with the number of rows that each one stands for.

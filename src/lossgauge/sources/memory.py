@@ -52,9 +52,9 @@ class MemoryPart:
         held = {name: column[start:stop] for name, column in self.held.items()}
         return replace(self, held=held, rows=min(stop, self.rows) - start)
 
-    def batches(self, columns: Columns) -> Iterator[Batch]:
-        cuts = (self.cut(start, start + BATCH_ROWS) for start in range(0, self.rows, BATCH_ROWS))
-        return coalesce(batch for cut in cuts if (batch := cut._as_batch(columns)))
+    def batches(self, columns: Columns, batch_rows: int = BATCH_ROWS) -> Iterator[Batch]:
+        cuts = (self.cut(start, start + batch_rows) for start in range(0, self.rows, batch_rows))
+        return coalesce((batch for cut in cuts if (batch := cut._as_batch(columns))), batch_rows)
 
     def sample(self, columns: Columns, whole: bool) -> Iterator[tuple[Batch, float]]:
         stride = 1 if whole else min(self.rows // _SAMPLE_ROWS | 1, _LONGEST_STRIDE)

@@ -49,8 +49,8 @@ class ParquetPart:
     pieces: Sequence[Piece]
     filters: Sequence[Filter]
 
-    def batches(self, columns: Columns) -> Iterator[Batch]:
-        return coalesce(_Scan(self, columns).everything())
+    def batches(self, columns: Columns, batch_rows: int = BATCH_ROWS) -> Iterator[Batch]:
+        return coalesce(_Scan(self, columns).everything(batch_rows), batch_rows)
 
     def sample(self, columns: Columns, whole: bool) -> Iterator[tuple[Batch, float]]:
         if whole:
@@ -72,7 +72,7 @@ class _Scan:
         self._dictionaries = list(compared)
         self._last: tuple[pq.ParquetSchema, Layout] | None = None
 
-    def everything(self) -> Iterator[Batch]:
+    def everything(self, batch_rows: int) -> Iterator[Batch]:
         buffer = _REMOTE_BUFFER if self._store.remote else _LOCAL_BUFFER
         for run in _runs(self._pieces):
             file, _, group, start = run[0]
@@ -83,7 +83,7 @@ class _Scan:
                 else:
                     groups = list(dict.fromkeys(piece.group or 0 for piece in run))
                     rows = sum(piece.rows for piece in run)
-                yield from self._read(reader, file, groups, start, start + rows, BATCH_ROWS)
+                yield from self._read(reader, file, groups, start, start + rows, batch_rows)
 
     def heads(self, pieces: Sequence[Piece], scale: float) -> Iterator[tuple[Batch, float]]:
         """A slice is represented by the head of its row group, since Parquet cannot seek."""

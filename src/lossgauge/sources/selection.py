@@ -10,7 +10,7 @@ import numpy as np
 
 from lossgauge.arrays import Floats, Mask
 from lossgauge.errors import InputNotFoundError, suggest
-from lossgauge.sources.base import BATCH_ROWS, Batch, Columns
+from lossgauge.sources.base import Batch, Columns
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -76,17 +76,17 @@ def passing_rows(
     return Batch(len(kept), numbers, keys, batch.origins)
 
 
-def coalesce(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Join neighbours up to `BATCH_ROWS`, since each batch has a fixed cost for the engine."""
+def coalesce(batches: Iterable[Batch], batch_rows: int) -> Iterator[Batch]:
+    """Join neighbours up to `batch_rows`, since each batch has a fixed cost for the engine."""
     waiting: list[Batch] = []
     rows = 0
     for batch in batches:
-        if waiting and rows + batch.rows > BATCH_ROWS:
+        if waiting and rows + batch.rows > batch_rows:
             yield _join(waiting)
             waiting, rows = [], 0
         waiting.append(batch)
         rows += batch.rows
-        if rows + batch.rows > BATCH_ROWS:  # Another like it would not fit: go while in cache.
+        if rows + batch.rows > batch_rows:  # Another like it would not fit: go while in cache.
             yield _join(waiting)
             waiting, rows = [], 0
     if waiting:
