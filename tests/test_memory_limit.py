@@ -60,9 +60,9 @@ def open_files(folder):
 def after_each_run(monkeypatch, action):
     keep, lock = Scratch.keep, threading.Lock()
 
-    def watched(self, run):
+    def watched(self, shelf):
         with lock:
-            kept = keep(self, run)
+            kept = keep(self, shelf)
             action()
         return kept
 
@@ -92,6 +92,28 @@ def test_any_layout_spills_privately_and_gives_the_same_bits(
     assert bits(data, memory_limit="64MiB") == expected
     assert max(each.st_size for each in seen) > 16 * len(table)
     assert {(stat.S_IMODE(each.st_mode), each.st_nlink) for each in seen} == {(0o600, 0)}
+
+
+def test_a_sort_too_large_for_the_page_cache_skips_it(folder, scratch, monkeypatch):
+    import fcntl
+
+    try:
+        os.close(os.open(scratch, os.O_TMPFILE | os.O_RDWR | os.O_DIRECT))
+    except OSError:
+        pytest.skip("this file system has no direct transfers")
+    expected, direct = bits(folder), set()
+
+    def note_flags():
+        flags = (fcntl.fcntl(int(each.name), fcntl.F_GETFL) for each in open_files(scratch))
+        direct.update(bool(each & os.O_DIRECT) for each in flags)
+
+    after_each_run(monkeypatch, note_flags)
+    assert bits(folder, memory_limit="64MiB") == expected
+    assert direct == {False}
+    direct.clear()
+    monkeypatch.setattr("lossgauge.engine.embedded._machine_bytes", lambda: 16 * MIB)
+    assert bits(folder, memory_limit="64MiB") == expected
+    assert True in direct
 
 
 def test_ctrl_c_stops_the_scan(folder, scratch, monkeypatch):

@@ -15,7 +15,7 @@ from lossgauge.engine.connection import Connection, client_at
 from lossgauge.engine.graphs import Graph
 from lossgauge.engine.health import Health
 from lossgauge.engine.memory import MIB, batch_rows_for
-from lossgauge.engine.outbox import Workspace
+from lossgauge.engine.outbox import Layout, Workspace
 from lossgauge.engine.progress import Progress
 from lossgauge.errors import ExecutionError, LossgaugeError, UsageError
 
@@ -52,7 +52,7 @@ class Cluster:
     def group_bytes(self, moved_bytes: float) -> int:
         return self.chunk_bytes(moved_bytes)
 
-    def workspace(self, moved_bytes: float) -> nullcontext[Workspace]:
+    def workspace(self, layout: Layout) -> nullcontext[Workspace]:
         return nullcontext(Workspace())
 
     def run(self, graph: Graph, workspace: Workspace, progress: Progress) -> Sequence[Any]:

@@ -19,7 +19,7 @@ from dask.system import CPU_COUNT
 
 from lossgauge.engine.graphs import Graph
 from lossgauge.engine.memory import MIB, READER_BYTES_PER_ROW, SlabPool, batch_rows_for
-from lossgauge.engine.outbox import Workspace
+from lossgauge.engine.outbox import Layout, Workspace
 from lossgauge.engine.progress import Progress
 from lossgauge.engine.scratch import Scratch
 
@@ -58,7 +58,8 @@ class Embedded:
         return self._limit - _LIBRARY_BYTES - in_use
 
     @contextmanager
-    def workspace(self, moved_bytes: float) -> Iterator[Scratch]:
+    def workspace(self, layout: Layout) -> Iterator[Scratch]:
+        moved_bytes = layout.moved_bytes
         budget = self._budget(moved_bytes)
         # A used slab is resident to its end, which only a budget with room to spare can ignore.
         pooled = 64 * MIB < moved_bytes < 0.6 * budget
@@ -67,8 +68,11 @@ class Embedded:
         elif moved_bytes > 64 * MIB:
             _SLABS.release()
         folder = dask.config.get("temporary-directory", None)
+        # So many records would push the input and each other out of the page cache.
+        direct = moved_bytes > _machine_bytes() / 2
+        scratch = Scratch(budget, layout.run_bytes, _SLABS if pooled else None, folder, direct)
         try:
-            with closing(Scratch(budget, folder, _SLABS if pooled else None)) as scratch:
+            with closing(scratch):
                 yield scratch
         finally:
             if pooled:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers
-from lossgauge.engine.runs import Run, Stream
+from lossgauge.engine.runs import Run, Shelf, Stream
 from lossgauge.engine.spans import offsets_of
 from lossgauge.kernels.marks import Marks
 
@@ -26,9 +26,9 @@ class Workspace:
         """Whether this many more bytes may stay in memory until the end of the pass."""
         return True
 
-    def keep(self, run: Run) -> Run:
-        """The run, in a form that may be held until the end of the pass."""
-        return run
+    def keep(self, shelf: Shelf) -> Run:
+        """One run of all these records, in a form that may be held until the end of the pass."""
+        return shelf.merged()
 
     def check(self) -> None:
         """Raise if the pass has been abandoned."""
@@ -47,6 +47,8 @@ class Layout:
     run_bytes: int = 0
     groups: int = 0
     group_bytes: int = 0
+    moved_bytes: float = 0
+    """An estimate of all the records."""
 
 
 class Outbox:
@@ -91,7 +93,7 @@ class Outbox:
         ):
             (kept if stay else small).extend(large)
             if small:
-                kept.append(self._workspace.keep(stream.shelf(small).merged()))
+                kept.append(self._workspace.keep(stream.shelf(small)))
         self._start()
 
     def _in_slab(self, records: Floats) -> Floats:

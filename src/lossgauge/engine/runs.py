@@ -89,6 +89,14 @@ class Shelf:
         offsets: Integers = self._offsets.sum(axis=0)
         return np.diff(offsets)
 
+    @property
+    def floats(self) -> int:
+        return sum(each.size for each in self._records)
+
+    @property
+    def merged_bytes(self) -> int:
+        return 8 * (self.floats + self._offsets.shape[1])
+
     def take(self, ranges: Integers, allocate: Allocator = np.empty) -> Run:
         """These ranges, counted from the shelf's first, as one run that shares no memory."""
         starts, stops = self._offsets[:, ranges], self._offsets[:, ranges + 1]

@@ -6,57 +6,37 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from typing import IO
-
-import numpy as np
+from contextlib import contextmanager
+from dataclasses import replace
 
 from lossgauge.arrays import Floats
 from lossgauge.engine.memory import SlabPool
 from lossgauge.engine.outbox import Workspace
-from lossgauge.engine.runs import Run
+from lossgauge.engine.runs import Run, Shelf
+from lossgauge.engine.spill import Buffers, Spilled, SpillFile
 from lossgauge.errors import ExecutionError
 
 
-@dataclass
-class _File:
-    handle: IO[bytes]
-    lock: threading.Lock = field(default_factory=threading.Lock)
-
-
-@dataclass(frozen=True)
-class _Spilled:
-    file: _File
-    start: int
-    shape: tuple[int, ...]
-    nbytes: int = 0  # none of it is in memory
-
-    def __getitem__(self, rows: slice) -> Floats:
-        first, stop, _ = rows.indices(self.shape[0])
-        records = np.empty((stop - first, self.shape[1]))
-        if first == stop:
-            return records
-        with self.file.lock:
-            self.file.handle.seek(self.start + first * records.strides[0])
-            read = self.file.handle.readinto(records.data)  # type: ignore[attr-defined]
-        if read != records.nbytes:
-            raise ExecutionError("A scratch file was cut short during the run.")
-        return records
-
-
 class Scratch(Workspace):
-    """The files have no name, so no one else can open them and they cannot outlive the process."""
-
-    def __init__(self, budget: float, folder: str | None, slabs: SlabPool | None = None) -> None:
-        self._slabs = slabs
-        self._budget, self._folder = budget, folder
+    def __init__(
+        self,
+        budget: float,
+        run_bytes: int,
+        slabs: SlabPool | None,
+        folder: str | None,
+        direct: bool,
+    ) -> None:
+        """`direct` files skip the page cache."""
+        self._budget, self._slabs, self._folder, self._direct = budget, slabs, folder, direct
+        self._passing = SlabPool()  # for records that do not stay
+        self._buffers = Buffers(self._passing, run_bytes // 8)
         self._lock = threading.Lock()
-        self._files: dict[int, _File] = {}  # one for each thread, so that writes do not queue
+        self._files: dict[int, SpillFile] = {}  # one for each thread, so that writes do not queue
         self._abandoned = False
 
     def slab(self, size: int) -> Floats:
-        return self._slabs.take(size) if self._slabs else super().slab(size)
+        slabs = self._passing if self._files else self._slabs
+        return slabs.take(size) if slabs else super().slab(size)
 
     def reserve(self, size: int) -> bool:
         with self._lock:
@@ -64,19 +44,18 @@ class Scratch(Workspace):
             self._budget -= size * fits
         return fits
 
-    def keep(self, run: Run) -> Run:
-        if self.reserve(run.nbytes):
-            return run
+    def keep(self, shelf: Shelf) -> Run:
+        if self.reserve(shelf.merged_bytes):
+            return super().keep(shelf)
+        blocks = self._buffers.take(shelf.floats)
+        run = shelf.merged(lambda floats: blocks[:floats])
         with self._explained():
             thread = threading.get_ident()
             if thread not in self._files:
-                self._files[thread] = _File(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
+                self._files[thread] = SpillFile(self._folder, self._direct)
             file = self._files[thread]
-            with file.lock:
-                start = file.handle.seek(0, 2)
-                file.handle.write(run.records[:].data)
-                file.handle.flush()
-        return replace(run, records=_Spilled(file, start, run.records.shape))
+            start = file.append(blocks)
+        return replace(run, records=Spilled(file, self._buffers, start, run.records.shape))
 
     def check(self) -> None:
         if self._abandoned:
@@ -86,9 +65,9 @@ class Scratch(Workspace):
         self._abandoned = True
 
     def close(self) -> None:
+        self._passing.release()
         for file in self._files.values():
-            with suppress(OSError):  # a write that failed, failing again
-                file.handle.close()
+            file.close()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

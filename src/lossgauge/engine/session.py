@@ -39,7 +39,7 @@ class Scheduler(Protocol):
     def group_bytes(self, moved_bytes: float) -> int:
         """How many bytes of records a rank task should take."""
 
-    def workspace(self, moved_bytes: float) -> AbstractContextManager[Workspace]: ...
+    def workspace(self, layout: Layout) -> AbstractContextManager[Workspace]: ...
 
     def run(self, graph: graphs.Graph, workspace: Workspace, progress: Progress) -> Sequence[Any]:
         """The graph's outputs. Whatever happens, none of its tasks is left to run."""
@@ -77,15 +77,15 @@ class Session:
         if not self.data.parts:
             job.check({})
             return {}, []
-        layout, moved_bytes = Layout(self.scheduler.batch_rows), 0.0
+        layout = Layout(self.scheduler.batch_rows)
         if job.rankings:
             samples, thorough = self._survey(job, thorough)
-            layout, moved_bytes = self._lay_out(job, samples, send_all=thorough)
-            row_bytes = math.ceil(moved_bytes / (self._source.estimated_rows or math.inf))
+            layout = self._lay_out(job, samples, send_all=thorough)
+            row_bytes = math.ceil(layout.moved_bytes / (self._source.estimated_rows or math.inf))
             if row_bytes > 1.25 * self._row_bytes:  # as where most rows have a loss
                 self._partition(row_bytes)
         try:
-            with self.scheduler.workspace(moved_bytes) as workspace:
+            with self.scheduler.workspace(layout) as workspace:
                 graph = graphs.pass_graph(
                     job,
                     self.data,
@@ -111,7 +111,7 @@ class Session:
         for count, whole in ((few, False), (few, True), (parts, True))[2 * thorough :]:
             chosen = np.linspace(0, parts - 1, count).round().astype(int).tolist()
             quota = max(_SAMPLE_ROWS // max(count, _SAMPLED_PARTS), 256)
-            with self.scheduler.workspace(0) as workspace:
+            with self.scheduler.workspace(Layout(self.scheduler.batch_rows)) as workspace:
                 graph = graphs.survey_graph(job, self.data, chosen, workspace, quota, whole)
                 self.progress.begin("Sampling", count)
                 by_part = self.scheduler.run(graph, workspace, self.progress)
@@ -122,7 +122,7 @@ class Session:
         samples = [Sample.joined(samples) for samples in by_ranking]
         return [each._replace(rows=each.rows * parts / count) for each in samples], thorough
 
-    def _lay_out(self, job: Job, samples: Sequence[Sample], send_all: bool) -> tuple[Layout, float]:
+    def _lay_out(self, job: Job, samples: Sequence[Sample], send_all: bool) -> Layout:
         pairs = list(zip(job.rankings, samples, strict=True))
         chunk = self.scheduler.chunk_bytes(sum(s.record_bytes(r).sum() for r, s in pairs))
         splitters = [
@@ -139,4 +139,4 @@ class Session:
         ]
         marks = [each.marks for each in splitters]
         batch_rows, run_bytes = self.scheduler.batch_rows, chunk * 5 // 4
-        return Layout(batch_rows, marks, streams, run_bytes, groups, group_bytes), moved_bytes
+        return Layout(batch_rows, marks, streams, run_bytes, groups, group_bytes, moved_bytes)
