@@ -11,6 +11,7 @@ from lossgauge.engine.hulls import Hulls
 from lossgauge.kernels.digits import trapezoids
 from lossgauge.kernels.hull import hull_candidates
 from lossgauge.kernels.marks import Marks, keys_of
+from lossgauge.kernels.sorting import sort_spans
 from lossgauge.kernels.sums import ExactSums
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
@@ -107,6 +108,21 @@ def test_the_float_filter_keeps_every_corner_of_the_hull(bend):
 
     assert corners(kept) == corners(np.flatnonzero(steps))
     assert len(kept) < count / 3
+
+
+@pytest.mark.parametrize("shape", ["even", "ties", "powers", "ends", "falling"])
+def test_spans_are_sorted_however_their_keys_crowd(shape):
+    random, offsets = np.random.default_rng(3), np.cumsum([0, 0, 1, 2, 16, 17, 33, 0, 500, 20_000])
+    rows, limits = offsets[-1], np.iinfo(np.int64)
+    keys = {
+        "even": random.integers(limits.min, limits.max, rows),
+        "ties": random.integers(0, 40, rows) ** 9,
+        "powers": random.integers(limits.min, limits.max, rows) >> random.integers(0, 64, rows),
+        "ends": random.choice([limits.min, limits.max], rows) ^ random.integers(0, 999, rows),
+        "falling": -np.arange(rows),
+    }[shape]
+    expected = np.concatenate([np.sort(span) for span in np.split(keys, offsets)])
+    assert np.array_equal(sort_spans(keys, offsets), expected)
 
 
 @seeded

@@ -10,8 +10,9 @@ from lossgauge.arrays import Integers
 from lossgauge.engine.job import GAIN, LOSS, ROWS
 from lossgauge.engine.ledger import Ledger
 from lossgauge.engine.runs import Run, Shelf
-from lossgauge.kernels.marks import Marks, keys_of, sort_spans
+from lossgauge.kernels.marks import Marks, keys_of
 from lossgauge.kernels.moves import count_slots
+from lossgauge.kernels.sorting import sort_spans
 from lossgauge.kernels.sums import Carried, ExactSums
 
 
@@ -30,15 +31,16 @@ class Block:
 
     def loss_keys(self) -> tuple[Integers, Integers]:
         """The keys of the rows with a loss, sorted within each range, and the ranges' offsets."""
-        return _sorted_keys(self.losses)
+        offsets = self.losses.offsets
+        return sort_spans(keys_of(self.losses.records[:]), offsets), offsets
 
     def all_keys(self) -> tuple[Integers, Integers]:
-        scores = [Run(run.scores[:, None].copy(), run.offsets) for run in (self.plain, self.losses)]
-        return _sorted_keys(Shelf.of(scores, 0, len(self.ranges), width=1).merged())
-
-
-def _sorted_keys(run: Run) -> tuple[Integers, Integers]:
-    return sort_spans(keys_of(run.scores), run.offsets), run.offsets
+        runs = [
+            Run(keys_of(run.records[:]).view(np.float64)[:, None], run.offsets)
+            for run in (self.plain, self.losses)
+        ]
+        both = Shelf.of(runs, 0, len(self.ranges), width=1).merged()
+        return sort_spans(both.records[:].reshape(-1).view(np.int64), both.offsets), both.offsets
 
 
 class Tally:

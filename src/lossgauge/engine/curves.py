@@ -6,7 +6,7 @@ rows alone: a splitter adds a point to the curve, but never moves it.
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -99,7 +99,7 @@ class Curve:
 
     def knots(self) -> Knots:
         gains = self.tally.running(GAIN).approximate()
-        marks = np.flatnonzero(self.tally.sums(GAIN).digits[1::2].any(axis=1))
+        marks = np.flatnonzero(reduce(np.bitwise_or, self.tally.sums(GAIN).digits[1::2].T, 0))
         ties = 2 * marks + 1
         levels = self._levels_of(ties)
         weight, gain = self._total(WEIGHT, levels), self._total(GAIN, levels)

@@ -55,10 +55,6 @@ class Run:
         return shelf.take(ranges)
 
     @property
-    def scores(self) -> Floats:
-        return self.records[:][:, 0]
-
-    @property
     def nbytes(self) -> int:
         return self.records.nbytes + self.offsets.nbytes
 
@@ -95,7 +91,7 @@ class Shelf:
 
     @property
     def merged_bytes(self) -> int:
-        return 8 * (self.floats + self._offsets.shape[1])
+        return 8 * (self.floats + len(self._offsets[0]))
 
     def take(self, ranges: Integers, allocate: Allocator = np.empty) -> Run:
         """These ranges, counted from the shelf's first, as one run that shares no memory."""

@@ -18,10 +18,11 @@ def members(counts: Integers) -> tuple[Integers, Integers]:
     return span, np.arange(len(span)) - offsets_of(counts)[span]
 
 
-def runs_of(values: Integers) -> Integers:
-    """The offsets of the runs of equal values."""
-    changes = np.flatnonzero(values[1:] != values[:-1]) + 1
-    return np.concatenate([[0], changes, [len(values)]]) if len(values) else np.zeros(1, np.int64)
+def runs_of(*columns: Integers) -> Integers:
+    """The offsets of the runs of rows that are equal in every column."""
+    starts = np.ones(len(columns[0]) + 1, bool)
+    starts[1:-1] = np.logical_or.reduce([each[1:] != each[:-1] for each in columns])
+    return np.flatnonzero(starts)
 
 
 def even_shares(sizes: Floats | Integers, count: int) -> Integers:

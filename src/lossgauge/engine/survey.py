@@ -113,7 +113,7 @@ class Splitters:
         sample = sample.take(np.argsort(sample.keys))
         if ranking.levels > 1:
             sample = sample.take(np.argsort(sample.levels, kind="stable"))
-        ties = np.union1d(runs_of(sample.keys), runs_of(sample.levels))
+        ties = runs_of(sample.keys, sample.levels)
         firsts, sightings = ties[:-1], np.diff(ties)
         levels, keys = sample.levels[firsts], sample.keys[firsts]
 

@@ -7,7 +7,6 @@ standard errors read. Scores are compared as integer keys that rise as the score
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -60,15 +59,9 @@ class Marks:
 
 
 def keys_of(scores: Floats) -> Integers:
-    return _keys(scores.view(np.int64))
-
-
-def sort_spans(keys: Integers, offsets: Integers) -> Integers:
-    """Sort each span in place. NumPy's vectorised sort beats any loop that Numba could compile."""
-    for start, stop in pairwise(offsets.tolist()):
-        if stop - start > 1:
-            keys[start:stop].sort()
-    return keys
+    """The key of each score, or of each record's first column."""
+    width = scores.shape[1] if scores.ndim > 1 else 1
+    return _keys(np.ascontiguousarray(scores).reshape(-1).view(np.int64), width)
 
 
 @helper
@@ -120,11 +113,22 @@ def _resolve(
         slots[row] = 2 * mark + (marks[unsigned(mark)] == key)
 
 
-@kernel(reads(i8, 1, "A"))
-def _keys(bits: Integers) -> Integers:
-    keys = np.empty(len(bits), np.int64)
-    for row in range(len(bits)):
-        keys[row] = _key(bits[row])
+@helper
+def _fill_keys(bits: Integers, width: int, keys: Integers) -> None:
+    for row in range(len(keys)):
+        keys[row] = _key(bits[unsigned(row * width)])
+
+
+@kernel(reads(i8), i8)
+def _keys(bits: Integers, width: int) -> Integers:
+    keys = np.empty(len(bits) // width, np.int64)
+    # A constant width gives the compiler a loop that it can vectorise without gathers.
+    if width == 2:
+        _fill_keys(bits, 2, keys)
+    elif width == 3:
+        _fill_keys(bits, 3, keys)
+    else:
+        _fill_keys(bits, width, keys)
     return keys
 
 
@@ -213,20 +217,20 @@ def _locate_mixed(
     return slots
 
 
-@kernel(reads(i8), reads(f8, 2), reads(u4), reads(f8), reads(f8), reads(f8))
+@kernel(reads(i8), reads(f8, 3), reads(u4), reads(f8), reads(f8), reads(f8))
 def blend(
     marks: Integers, table: Floats, slots: Codes, scores: Floats, first: Floats, second: Floats
 ) -> Floats:
     """`first * p + second * q` for each row, where `p` and `q` are linear within its slot.
 
-    A slot's row of `table` holds `p` and its slope, then `q` and its slope, at the slot's mark.
-    Slopes are per key, towards the mark before.
+    `table[tied, mark]` holds `p` and its slope, then `q` and its slope, at the mark: gaps lie
+    together, since few rows tie. Slopes are per key, towards the mark before.
     """
     bits, out = scores.view(np.int64), np.empty(len(slots))
     for row in range(len(slots)):
-        slot = slots[row]
-        distance = np.float64(unsigned(marks[unsigned(slot >> 1)] - _key(bits[row])))
-        p = table[slot, 0] + distance * table[slot, 1]
-        q = table[slot, 2] + distance * table[slot, 3]
+        tied, mark = unsigned(slots[row] & 1), unsigned(slots[row] >> 1)
+        distance = np.float64(unsigned(marks[mark] - _key(bits[row])))
+        p = table[tied, mark, 0] + distance * table[tied, mark, 1]
+        q = table[tied, mark, 2] + distance * table[tied, mark, 3]
         out[row] = first[row] * p + second[row] * q
     return out
