@@ -34,6 +34,15 @@ def test_each_period_equals_an_evaluation_of_its_rows(book, layout):
     }
 
 
+@pytest.mark.parametrize("group_rows", [100_000, 1_000_000])
+def test_a_period_that_only_the_last_rows_of_a_long_file_hold(book, group_rows):
+    ends = pa.concat_tables([book.month(1), book.month(3)])
+    long = ends.take(np.random.default_rng(2).integers(len(ends), size=300_000))
+    book.put("all.parquet", pa.concat_tables([long, book.month(2)]), row_group_size=group_rows)
+    book.run("2024-04-01", periods={"maturity": 0})
+    assert book.recorded()["2024-02"] == book.evaluated(between("2024-02-01", "2024-03-01"))
+
+
 def test_rolling_windows_start_when_whole(book):
     book.fill(1, 2, 3, 4, 5, 6)
     book.run("2024-07-01", periods={"window": 3})

@@ -68,10 +68,14 @@ class Spans(Key):
     spans: tuple[Span, ...]
 
     def coarsen(self, values: pa.Array) -> pa.Array:
-        return arrow.from_integers(self._positions(values))
+        return arrow.from_integers(days_of(values, self.calendar))
 
     def label(self, value: Any) -> str | None:
-        return str(value - 1) if value else None
+        position = self._by_day.take(value - self._day_before, mode="clip")
+        return str(position - 1) if position else None
+
+    def labels(self) -> list[str | None]:
+        return [*map(str, range(len(self.spans))), None]
 
     def order(self, label: str) -> Any:
         return int(label)
@@ -84,7 +88,8 @@ class Spans(Key):
         """It has no values that could be columns."""
 
     def mask(self, arrays: Mapping[str, pa.Array], rows: int) -> Mask:
-        return self._positions(arrays[self.column]) > 0
+        days = days_of(arrays[self.column], self.calendar)
+        return self._by_day.take(days - self._day_before, mode="clip") > 0
 
     def may_match(self, bounds: Mapping[str, Bounds]) -> bool:
         known = bounds.get(self.column)
@@ -92,9 +97,6 @@ class Spans(Key):
             return True
         low, high = days_of(known.extremes, self.calendar) - self._day_before
         return bool(self._by_day[max(low, 0) : max(high + 1, 0)].any())
-
-    def _positions(self, values: pa.Array) -> Integers:
-        return self._by_day.take(days_of(values, self.calendar) - self._day_before, mode="clip")
 
     @cached_property
     def _day_before(self) -> int:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from lossgauge.arrays import Mask
 from lossgauge.backtest.config import Config
 from lossgauge.backtest.dates import UNDATED, days_of, is_temporal
-from lossgauge.backtest.periods import Calendar
+from lossgauge.backtest.periods import Calendar, Span
 from lossgauge.errors import DataError, InputNotFoundError, counted
 from lossgauge.sources import arrow
 from lossgauge.sources.base import Columns
@@ -114,6 +114,8 @@ class Portfolio:
             for batch in ParquetPart(store, pieces, self._filters).batches(Columns(keys=(column,))):
                 for chunk in batch.keys[column]:
                     tally.add(chunk)
+                if tally.has_seen_all(len(groups)):
+                    break
         return tally.holding
 
 
@@ -125,6 +127,8 @@ class _Tally:
     calendar: Calendar
     holding: Holding = field(default_factory=Holding)
     _days: set[int] = field(default_factory=set)
+    _bounded: list[Span] = field(default_factory=list)
+    """The first and last period of each row group that it kept, where statistics give them."""
 
     def add(self, values: pa.Array, rows_each: int = 1) -> None:
         days = days_of(values, self.calendar)
@@ -139,6 +143,12 @@ class _Tally:
             new = set((np.flatnonzero(np.bincount(days - low)) + low).tolist()) - self._days
             self._days |= new
             self.holding.periods.update(map(self.calendar.period, new))
+
+    def has_seen_all(self, groups: int) -> bool:
+        """Whether the rest of these row groups can add nothing."""
+        return len(self._bounded) == groups and all(
+            period in self.holding.periods for span in set(self._bounded) for period in span.periods
+        )
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -158,7 +168,9 @@ class _Tally:
         low, high = days_of(extremes, self.calendar).tolist()
         if low == UNDATED or not (is_temporal(extremes.type) or extremes[0].equals(extremes[1])):
             return True
-        if self.calendar.period(high) - self.calendar.period(low) > 1:
+        span = Span(self.calendar.period(low), self.calendar.period(high))
+        if len(span.periods) > 2:
+            self._bounded.append(span)
             return True
         self.add(extremes)
         return False

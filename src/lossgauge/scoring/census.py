@@ -17,9 +17,10 @@ from lossgauge.sources.levels import LevelCoder, LevelCoders
 
 def with_levels(plan: Plan, session: Session) -> Plan:
     keyed = [each.segmentation for each in plan.groupings if each.segmentation.keys]
-    census = _Census(Columns(keys=plan.columns.keys), {each: LevelCoders(each) for each in keyed})
-    seen, _ = session.run(census, "Levels")
-    known = {each: each.ordered(seen[each].levels) for each in keyed if each in seen}
+    known = {each: levels for each in keyed if (levels := each.known_levels())}
+    if coders := {each: LevelCoders(each) for each in keyed if each not in known}:
+        seen, _ = session.run(_Census(Columns(keys=plan.columns.keys), coders), "Levels")
+        known |= {each: each.ordered(seen[each].levels) for each in coders if each in seen}
     groupings = tuple(
         Grouping(each, known[each], LevelCoders(each, known[each]))
         if each in known

@@ -52,9 +52,7 @@ class OnRatio:
     scales: Floats
 
     def of(self, rows: Rows, levels: Codes | None, ranked: RankedInfluences) -> Floats:
-        influence: Floats = rows.weighted(rows.y) - by_row(self.ratios, levels) * rows.expected(
-            self.model
-        )
+        influence: Floats = rows.amounts() - by_row(self.ratios, levels) * rows.expected(self.model)
         influence *= by_row(self.scales, levels)
         return influence
 
@@ -125,7 +123,7 @@ class GiniTable:
             (2 * loss_ahead - 1 - gini) * per_weight,
             2 * loss_slope * per_weight,
         ]
-        return cls(marks, np.stack(factors, axis=-1).reshape(-1, 4))
+        return cls(marks, np.stack([each.T for each in factors], axis=-1).copy())
 
     def influences(
         self, scores: Floats, levels: Codes | None, gains: Floats, weights: Floats
@@ -140,7 +138,7 @@ class GiniTable:
         of_losses = self.influences(y, rows.levels_of(grouping, loss_rows), gains, own)
         if loss_rows.rows is None:
             return of_losses
-        last_gaps = 2 * (self.marks.starts[1:] - 1)
-        influences: Floats = weights * by_row(self.factors[last_gaps, 2], rows.levels[grouping])
+        last_gaps = self.marks.starts[1:] - 1
+        influences: Floats = weights * by_row(self.factors[0, last_gaps, 2], rows.levels[grouping])
         influences[loss_rows.rows] = of_losses
         return influences

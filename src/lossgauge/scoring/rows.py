@@ -25,7 +25,7 @@ class Rows:
     levels: Sequence[Codes | None]
     """For each grouping; None for the whole portfolio."""
     _expected: dict[str, Floats] = field(default_factory=dict)
-    _gains: Floats | None = None
+    _amounts: Floats | None = None
     _losses: tuple[Subset, Floats] | None = None
 
     def __post_init__(self) -> None:
@@ -83,11 +83,16 @@ class Rows:
             self._losses = rows, y if self.weight is None else rows.of(self.weight) * y
         return self._losses
 
+    def amounts(self) -> Floats:
+        """Every row's loss, which is its weight times `y`."""
+        if self._amounts is None:
+            self._amounts = self.weighted(self.y)
+        return self._amounts
+
     def gains(self) -> Floats:
-        """Every row's loss, clamped at zero."""
-        if self._gains is None:
-            self._gains = np.maximum(self.weighted(self.y), 0)
-        return self._gains
+        """The same, clamped at zero."""
+        amounts = self.amounts()
+        return np.maximum(amounts, 0) if self.losses()[1].min(initial=0) < 0 else amounts
 
     def unit_losses(self, metric: RowMetric, model: str) -> tuple[Floats, Floats | None]:
         """Each row's loss under a metric, and the weights of their mean."""

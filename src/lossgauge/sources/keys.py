@@ -56,6 +56,10 @@ class Key:
             return str(value.date())  # pandas holds dates this way
         return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
+    def labels(self) -> Sequence[str | None] | None:
+        """Every label that a row can have, if that is known without reading any."""
+        return None
+
     def order(self, label: str) -> Any:
         """Numbers by size, then other text with `2` before `10`."""
         if re.fullmatch(r"-?\d+(\.\d+)?(e[-+]\d+)?|-?inf", label):
@@ -137,6 +141,10 @@ class Segmentation:
         if len(level) == 1 or all(label is None for label in level):
             return level[0] if level else None
         return _BETWEEN_LABELS.join(map(_crossed_label, level))
+
+    def known_levels(self) -> list[Level] | None:
+        labels = self.keys[0].labels() if len(self.keys) == 1 else None
+        return None if labels is None else [(label,) for label in labels]
 
     def ordered(self, levels: Collection[Level]) -> list[Level]:
         """In each key's own order, with missing keys last."""
