@@ -11,7 +11,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers
-from lossgauge.kernels.compiler import MAGNITUDE, TILE, f8, helper, i8, kernel, reads, u4, unsigned
+from lossgauge.kernels.compiler import (
+    MAGNITUDE,
+    TILE,
+    f8,
+    helper,
+    i8,
+    kernel,
+    prefetch,
+    reads,
+    u4,
+    unsigned,
+)
 
 LAST_KEY = np.iinfo(np.int64).max
 """Above the key of every finite score."""
@@ -94,12 +105,25 @@ def _enter(
 
 @helper
 def _resolve(
-    marks: Integers, entries: Codes, keys: Integers, at: Codes, slots: Codes, steps: int
+    marks: Integers,
+    entries: Codes,
+    keys: Integers,
+    at: Codes,
+    slots: Codes,
+    steps: int,
+    bits: Integers,
+    width: int,
 ) -> None:
-    """From each key's entry to its slot. The first `steps` cannot be mispredicted."""
+    """From each key's entry to its slot. The first `steps` cannot be mispredicted.
+
+    Meanwhile the next tile of `bits`, whose scores lie `width` apart, comes into the cache.
+    """
     for row in range(len(slots)):
-        key = keys[row]
-        mark = np.int64(entries[at[row]])
+        slots[row] = first = entries[at[row]]
+        prefetch(marks, first)
+    for row in range(len(slots)):
+        prefetch(bits, (TILE + row) * width)
+        key, mark = keys[row], np.int64(slots[row])
         for _ in range(steps):
             mark += marks[unsigned(mark)] < key
         if marks[unsigned(mark)] < key:
@@ -197,7 +221,7 @@ def _locate_grouped(
                 _enter(tile, 2, window, own, at)
             else:
                 _enter(tile, width, window, own, at)
-            _resolve(marks, entries, keys, at, slots[start:stop], 1)
+            _resolve(marks, entries, keys, at, slots[start:stop], 1, tile, width)
     return slots
 
 
@@ -213,7 +237,7 @@ def _locate_mixed(
             low, high, shift, base = _window(windows, chosen[row])
             keys[row] = key = _key(tile[row])
             at[row] = _entry(key, low, high, shift, base)
-        _resolve(marks, entries, keys, at, slots[start : start + TILE], 2)
+        _resolve(marks, entries, keys, at, slots[start : start + TILE], 2, tile, 1)
     return slots
 
 

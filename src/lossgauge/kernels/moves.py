@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from lossgauge.arrays import Codes, Floats, Integers
-from lossgauge.kernels.compiler import f8, i8, kernel, reads, u4, unsigned, writes
+from lossgauge.kernels.compiler import f8, i8, kernel, prefetch, reads, u4, unsigned, writes
 
 MAX_WIDTH = 5
 SKIP = -1
@@ -44,6 +44,7 @@ def scatter(
             continue
         at = cursors[target] * width
         cursors[target] += 1
+        prefetch(flat, at + 8)  # the range's next cache line
         flat[unsigned(at)] = a[row]
         flat[unsigned(at + 1)] = b[row]
         if width > 2:

@@ -19,6 +19,7 @@ from lossgauge.kernels.compiler import (
     helper,
     i8,
     kernel,
+    prefetch,
     reads,
     u4,
     unsigned,
@@ -103,12 +104,21 @@ def _add_wide(typing: Any, digits: Any, at: Any, wide: Any, row: Any) -> Any:
 
 @helper
 def _add_by_slot(
-    digits: Integers, low: int, bits: Integers, place: int, slots: Codes, wide: Integers
+    digits: Integers,
+    low: int,
+    bits: Integers,
+    place: int,
+    slots: Codes,
+    wide: Integers,
+    values: Floats,
+    step: int,
 ) -> None:
+    """Meanwhile the next tile of `values`, whose terms lie `step` apart, comes into the cache."""
     width = digits.shape[1]
     base = min(place, low + width - _WIDE_DIGITS)
     _align(bits, place, base, wide)
     for row in range(len(slots)):
+        prefetch(values, (TILE + row) * step)
         _add_wide(digits, slots[row] * width + base - low, wide, 2 * row)
 
 
@@ -157,5 +167,5 @@ def add(
         else:
             chosen = slots[start : start + TILE] if len(slots) else np.zeros(len(terms), np.uint32)
             for place in range(first, last + 1, 2):
-                _add_by_slot(digits, low, terms.view(np.int64), place, chosen, wide)
+                _add_by_slot(digits, low, terms.view(np.int64), place, chosen, wide, own, width)
     return 0, 0, 0
