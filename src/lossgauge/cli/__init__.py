@@ -1,5 +1,6 @@
 """The `lossgauge` command. Its modules import the library late, so that `--help` is quick."""
 
+import atexit
 import gc
 import io
 import sys
@@ -47,6 +48,7 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit. Typer itself ends quietly on Ctrl-C (130) and on a closed pipe."""
     gc.set_threshold(50_000)  # collecting while the libraries load takes a sixth of a short run
+    atexit.register(gc.freeze)  # and collecting them at exit another quarter
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
