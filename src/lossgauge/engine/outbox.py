@@ -54,7 +54,7 @@ class Layout:
 class Outbox:
     """Each batch is scattered while it is in cache, and becomes a run.
 
-    Large runs are copied side by side into one slab, whose huge pages are cheap to fault in, and
+    Large runs lie side by side in one slab, whose huge pages are cheap to fault in, and
     stay there if memory allows. All others are merged, so that the sort reads few and long spans.
     """
 
@@ -75,16 +75,15 @@ class Outbox:
         offsets = offsets_of(counts * self._layout.streams[stream].sent)
         if not offsets[-1]:
             return
-        # Scattering into recycled memory and copying is twice as fast as scattering into a slab.
-        records = np.empty((offsets[-1], len(columns)))
-        run = Run.scattered(columns, slots, offsets, records)
-        if self._pending_bytes + run.nbytes > self._layout.run_bytes:
+        floats = int(offsets[-1]) * len(columns)
+        run_bytes = 8 * floats + offsets.nbytes
+        if self._pending_bytes + run_bytes > self._layout.run_bytes:
             self.flush()
-        self._pending_bytes += run.nbytes
-        if records.size < max(_LARGE_RUN_FLOATS, _FLOATS_PER_RANGE * len(counts)):
-            self._small[stream].append(run)
-        else:
-            self._large[stream].append(Run(self._in_slab(records), offsets))
+        self._pending_bytes += run_bytes
+        large = floats >= max(_LARGE_RUN_FLOATS, _FLOATS_PER_RANGE * len(counts))
+        records = (self._slab_space if large else np.empty)(floats).reshape(-1, len(columns))
+        run = Run.scattered(columns, slots, offsets, records)
+        (self._large if large else self._small)[stream].append(run)
 
     def flush(self) -> None:
         stay = self._workspace.reserve(sum(run.nbytes for runs in self._large for run in runs))
@@ -96,11 +95,10 @@ class Outbox:
                 kept.append(self._workspace.keep(stream.shelf(small)))
         self._start()
 
-    def _in_slab(self, records: Floats) -> Floats:
+    def _slab_space(self, floats: int) -> Floats:
         if self._slab is None:
             self._slab = self._workspace.slab(self._layout.run_bytes // 8)
-        if records.size > len(self._slab):
-            return records
-        space, self._slab = self._slab[: records.size], self._slab[records.size :]
-        space[:] = records.reshape(-1)
-        return space.reshape(records.shape)
+        if floats > len(self._slab):
+            return np.empty(floats)
+        space, self._slab = self._slab[:floats], self._slab[floats:]
+        return space
