@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from lossgauge import DataError
+from lossgauge import DataError, UsageError
 
 
 def between(start, stop):
@@ -41,6 +41,36 @@ def test_a_period_that_only_the_last_rows_of_a_long_file_hold(book, group_rows):
     book.put("all.parquet", pa.concat_tables([long, book.month(2)]), row_group_size=group_rows)
     book.run("2024-04-01", periods={"maturity": 0})
     assert book.recorded()["2024-02"] == book.evaluated(between("2024-02-01", "2024-03-01"))
+
+
+@pytest.mark.parametrize(
+    ("column", "folder", "every", "label"),
+    [
+        ("{year}-{month}", "year=2024/month=4", "month", "2024-04"),
+        ("{year}-{month}", "year=2024/month=04", "quarter", "2024-Q2"),
+        ("{y}-{m}-{d}", "y=2024/m=4/d=9", "day", "2024-04-09"),
+        ("{year}-Q{q}", "q=02/year=2024", "quarter", "2024-Q2"),
+        ("{year}-W{week}", "year=2024/week=7", "week", "2024-W07"),
+    ],
+)
+def test_hive_keys_that_name_a_period_together(book, column, folder, every, label):
+    book.put(f"{folder}/a.parquet", book.month(4))
+    book.put(f"{folder.replace('2024', '2025')}/a.parquet", book.month(5))
+    periods = {"column": column, "every": every}
+    book.run("2024-07-01", periods=periods)
+    assert book.recorded() == {label: book.evaluated("inception < 2024-05-01")}
+    assert not book.run("2024-07-01", periods=periods).changes["computed"]
+
+
+def test_hive_keys_that_name_no_period(book):
+    book.put("year=2024/month=4/a.parquet", book.month(4))
+    with pytest.raises(DataError, match=r'write column = "\{year\}-\{month\}"'):
+        book.run(periods={"column": "month"})
+    with pytest.raises(UsageError, match=r"no folder is named mont=.*'month'"):
+        book.run(periods={"column": "{year}-{mont}"})
+    book.put("year=2024/month=__HIVE_DEFAULT_PARTITION__/a.parquet", book.month(5))
+    with pytest.raises(DataError, match="no single month in 2,000 rows"):
+        book.run(periods={"column": "{year}-{month}"})
 
 
 def test_rolling_windows_start_when_whole(book):

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +10,7 @@ import pyarrow as pa
 from lossgauge.arrays import Mask
 from lossgauge.backtest.config import Config
 from lossgauge.backtest.dates import UNDATED, days_of, is_temporal
+from lossgauge.backtest.joined_keys import with_joined_key
 from lossgauge.backtest.periods import Calendar, Span
 from lossgauge.errors import DataError, InputNotFoundError, counted
 from lossgauge.sources import arrow
@@ -20,11 +20,10 @@ from lossgauge.sources.parquet import ParquetSource
 from lossgauge.sources.parquet_parts import ParquetPart, Piece
 from lossgauge.sources.reading import matching_groups, open_parquet
 from lossgauge.sources.selection import Bounds, Filter, filtered_names
+from lossgauge.sources.stores import in_parallel
 
 FileState = tuple[str, int, str]
 """A file's name, size and version."""
-
-_PARALLEL_REQUESTS = 16
 
 
 @dataclass
@@ -54,6 +53,7 @@ class Portfolio:
         files = [file for file in listing.files if file.path.rpartition("/")[0] not in own]
         if not files:
             raise InputNotFoundError(f"Found no data files at {', '.join(listing.paths)}.")
+        files = with_joined_key(files, config.periods.column)
         self._listing: Listing = replace(listing, files=files)
         self._config, self._column = config, config.periods.column
         self._filters: list[Filter] = []
@@ -81,8 +81,7 @@ class Portfolio:
             return span is not None and span.first > newest
 
         new = [file for file in self.files if state_of(file) not in known and not is_early(file)]
-        with ThreadPoolExecutor(_PARALLEL_REQUESTS if self._listing.store.remote else None) as pool:
-            found = dict(zip(map(state_of, new), pool.map(self._look_into, new), strict=True))
+        found = dict(zip(map(state_of, new), in_parallel(self._look_into, new), strict=True))
         found |= known
         return {file: found[state_of(file)] for file in self.files if state_of(file) in found}
 
@@ -94,7 +93,8 @@ class Portfolio:
             raise DataError(
                 f"{self._column} names no single {self._config.calendar.every} in {rows}."
                 f" The first is in {self._listing.store.show(file.path)}: {example}."
-                " It takes dates, timestamps, and text such as 2025-03-31, 2025-03 or 2025-Q1.\n"
+                " It takes dates, timestamps, and text such as 2025-03-31, 2025-03 or 2025-Q1."
+                ' To join hive keys, write column = "{year}-{month}".\n'
                 'Correct the data, or leave such rows out with on_invalid = "drop",'
                 " which counts them in the summary and the store."
             )

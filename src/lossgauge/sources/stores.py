@@ -3,12 +3,19 @@
 import glob
 import os
 import stat
-from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, Protocol, TypeVar
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from lossgauge.errors import DataError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_PARALLEL_REQUESTS = 16
 
 
 class Entry(NamedTuple):
@@ -47,6 +54,16 @@ class ListableStore(Store, Protocol):
 
     def resolve(self, path: str) -> str:
         """One name for all the paths that lead to the same place."""
+
+
+def in_parallel(request: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Requests that mostly wait for a store, many at a time."""
+    with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
+        return list(pool.map(request, items))
+
+
+def without_file_scheme(place: str) -> str:
+    return unquote(place.removeprefix("file://")) if place.startswith("file://") else place
 
 
 def is_hidden(name: str) -> bool:
