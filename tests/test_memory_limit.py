@@ -146,6 +146,16 @@ def test_a_full_disk_is_explained(folder, scratch):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
+def test_a_lazy_frame_is_copied_to_the_scratch_folder(table, tmp_path):
+    import polars as pl
+
+    with (
+        dask.config.set({"temporary-directory": str(tmp_path / "absent")}),
+        pytest.raises(ExecutionError, match=r"Cannot copy the input to .*absent"),
+    ):
+        bits(pl.from_arrow(table[:100]).lazy())
+
+
 def test_a_missing_scratch_folder_is_explained(folder, tmp_path):
     with (
         dask.config.set({"temporary-directory": str(tmp_path / "absent")}),

@@ -253,7 +253,7 @@ def test_other_formats_get_advice(tmp_path, name, advice):
             open_source(data)
 
 
-def test_files_are_stable_when_the_folder_moves_and_can_be_restricted(tmp_path):
+def test_files_are_stable_when_the_folder_moves(tmp_path):
     for month in (1, 2, 10):
         write(tmp_path / "here" / f"month={month}" / "a.parquet", x=[float(month)])
     before = open_source(tmp_path / "here").files
@@ -263,8 +263,6 @@ def test_files_are_stable_when_the_folder_moves_and_can_be_restricted(tmp_path):
     last, status = source.files[-1], os.stat(tmp_path / "there/month=10/a.parquet")
     assert (last.name, last.keys) == ("month=10/a.parquet", {"month": "10"})
     assert (last.size, last.version) == (status.st_size, str(status.st_mtime_ns))
-    assert read(source.restrict([last, before[0]]))["x"].tolist() == [1, 10]
-    assert read(source.restrict([]))["x"].tolist() == []
 
 
 def test_a_hive_key_alone_can_be_read(tmp_path):

@@ -45,7 +45,8 @@ def test_a_listing_of_over_a_thousand_objects(s3):
     source = open_source(f"{s3.url}/book/", storage_options=s3.storage_options)
     assert [file.keys["n"] for file in source.files] == [str(number) for number in range(1050)]
     assert source.describe()["paths"] == [f"{s3.url}/book"]
-    assert read(source.restrict(source.files[-2:]), ["n"])["n"].tolist() == [1048, 1049]
+    last = open_source(f"{s3.url}/book/", "n >= 1048", s3.storage_options)
+    assert read(last, ["n"])["n"].tolist() == [1048, 1049]
 
 
 def test_files_globs_and_lists_are_listed_afresh(s3):

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
-from urllib.parse import unquote
 
 from lossgauge.errors import ExecutionError
 from lossgauge.render.files import replacing
+from lossgauge.sources.stores import without_file_scheme
 
 
 class Folder(Protocol):
@@ -23,8 +23,7 @@ class Folder(Protocol):
 
 
 def folder_at(place: str, options: Mapping[str, Any]) -> Folder:
-    if place.startswith("file://"):
-        place = unquote(place.removeprefix("file://"))
+    place = without_file_scheme(place)
     if "://" not in place:
         return _LocalFolder(place)
     from lossgauge.backtest.remote_folder import RemoteFolder

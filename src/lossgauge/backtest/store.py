@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import pyarrow as pa
@@ -25,17 +24,15 @@ from lossgauge.backtest.inventory import FileState, Holding
 from lossgauge.backtest.periods import Calendar
 from lossgauge.errors import DataError, ExecutionError
 from lossgauge.sources.arrow import from_texts
+from lossgauge.sources.stores import in_parallel
 from lossgauge.tables import SCHEMAS
 
 FORMAT_VERSION = 1
 FIGURES, REFERENCES = "figures", "_references"
 
 Row = dict[str, Any]
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 _FORMAT_FILE, _RUNS, _INPUTS = "_format.json", "_runs", "_inputs"
-_PARALLEL_REQUESTS = 16
 _TEXT, _COUNT, _NUMBER, _DATE = pa.string(), pa.int64(), pa.float64(), pa.date32()
 
 FIGURE_SCHEMA = pa.schema(
@@ -111,7 +108,7 @@ class Store:
         return [found[period] for period in sorted(found)]
 
     def every_entry(self) -> Iterator[Entry]:
-        for entries in _in_parallel(self._entries, self.run_names):
+        for entries in in_parallel(self._entries, self.run_names):
             yield from entries
 
     def commit(self, entries: Sequence[Entry]) -> None:
@@ -132,11 +129,11 @@ class Store:
         return set(self._names(kind))
 
     def put_figures(self, kind: str, rows: Mapping[str, Sequence[Row]]) -> None:
-        _in_parallel(lambda name: self._write(kind, name, rows[name], FIGURE_SCHEMA), rows)
+        in_parallel(lambda name: self._write(kind, name, rows[name], FIGURE_SCHEMA), rows)
 
     def figures(self, kind: str, fingerprints: Iterable[str]) -> dict[str, pa.Table]:
         names = list(dict.fromkeys(fingerprints))
-        tables = _in_parallel(lambda name: self._read(kind, name), names)
+        tables = in_parallel(lambda name: self._read(kind, name), names)
         return dict(zip(names, tables, strict=True))
 
     def put_inputs(self, holdings: Mapping[FileState, Holding], calendar: Calendar) -> str:
@@ -231,8 +228,3 @@ def table_of(rows: Sequence[Row], schema: pa.Schema) -> pa.Table:
     )
     columns = [from_texts(each).cast(kind) for each, kind in zip(texts, schema.types, strict=True)]
     return pa.Table.from_arrays(columns, schema=schema)
-
-
-def _in_parallel(action: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-    with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
-        return list(pool.map(action, items))

@@ -13,7 +13,14 @@ from urllib.parse import unquote
 
 from lossgauge.errors import InputNotFoundError, UsageError, suggest
 from lossgauge.sources import layouts
-from lossgauge.sources.stores import Entry, ListableStore, LocalStore, Store, is_hidden
+from lossgauge.sources.stores import (
+    Entry,
+    ListableStore,
+    LocalStore,
+    Store,
+    is_hidden,
+    without_file_scheme,
+)
 
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 _CLUTTER = (".crc", "_$folder$", "/Thumbs.db", "/desktop.ini")
@@ -103,7 +110,7 @@ def _check_folders(store: ListableStore, root: str, paths: Iterable[str]) -> Non
 
 
 def _locate(paths: list[str], options: Mapping[str, Any]) -> tuple[ListableStore, list[str]]:
-    paths = [unquote(path[7:]) if path.startswith("file://") else path for path in paths]
+    paths = list(map(without_file_scheme, paths))
     if not any("://" in path for path in paths):
         literal = (path if os.path.lexists(path) else os.path.expanduser(path) for path in paths)
         return LocalStore(), [local_path(path) for path in literal]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import pairwise
@@ -12,18 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from lossgauge.errors import DataError, UsageError
+from lossgauge.errors import DataError
 from lossgauge.sources.base import Columns, Partitioning
 from lossgauge.sources.listing import DataFile, Listing
 from lossgauge.sources.parquet_parts import ParquetPart, Piece
 from lossgauge.sources.reading import check_types, matching_groups, missing_column, open_parquet
 from lossgauge.sources.selection import Filter, filtered_names, needed_names, require_columns
-
-__all__ = ["DataFile", "ParquetSource"]
+from lossgauge.sources.stores import in_parallel
 
 _FEW_FILES = 64
 _SAMPLED_FOOTERS = 8
-_PARALLEL_REQUESTS = 16
 _OPENING_ROWS = 1000  # What opening a file costs, in rows: tiny files must still fill many parts.
 
 
@@ -59,16 +56,6 @@ class ParquetSource:
             source = cls(listing, filters, choose_files(listing.files, filters))
         source._check_filters()
         return source
-
-    def restrict(self, files: Iterable[DataFile]) -> ParquetSource:
-        """The same source with only these of its files, in their original order."""
-        names = {file.name for file in files}
-        if unknown := names - {file.name for file in self.files}:
-            raise UsageError(f"{min(unknown)} is not a file of this source.")
-        kept = (file for file in self.files if file.name in names)
-        restricted = ParquetSource(self._listing, self._filters, kept)
-        restricted._footers = self._footers
-        return restricted
 
     @cached_property
     def column_names(self) -> Sequence[str]:
@@ -145,8 +132,7 @@ class ParquetSource:
             {file.path: file for file in files if file.path not in self._footers}.values()
         )
         if self._listing.store.remote and len(unread) > 1:
-            with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
-                list(pool.map(self._footer, unread))
+            in_parallel(self._footer, unread)
         return [self._footer(file) for file in files]
 
     def _footer(self, file: DataFile) -> _Footer:

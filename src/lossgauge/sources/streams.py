@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import dask
 import pyarrow as pa
 
 from lossgauge.errors import DataError, ExecutionError
@@ -72,8 +73,9 @@ def _spool(pieces: Iterator[Any]) -> Frame | None:
     first = next(pieces, None)
     if first is None:
         return None
+    folder = dask.config.get("temporary-directory", None) or tempfile.gettempdir()
     try:
-        with tempfile.TemporaryFile(prefix="lossgauge-") as file:
+        with tempfile.TemporaryFile(dir=folder) as file:
             with pa.ipc.new_stream(file, first.schema) as writer:
                 writer.write(first)
                 for piece in pieces:
@@ -82,7 +84,7 @@ def _spool(pieces: Iterator[Any]) -> Frame | None:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     except OSError as error:
         raise ExecutionError(
-            f"Cannot copy the input to {tempfile.gettempdir()}: {error}. "
-            "Set TMPDIR to a folder with more room, or pass Parquet files."
+            f"Cannot copy the input to {folder}: {error}. "
+            "Point DASK_TEMPORARY_DIRECTORY at a folder with more room, or pass Parquet files."
         ) from error
     return of_arrow(pa.ipc.open_stream(pa.py_buffer(mapped)).read_all())
