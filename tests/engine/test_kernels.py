@@ -11,7 +11,7 @@ from lossgauge.engine.hulls import Hulls
 from lossgauge.kernels.digits import trapezoids
 from lossgauge.kernels.hull import hull_candidates
 from lossgauge.kernels.marks import Marks, keys_of
-from lossgauge.kernels.sorting import sort_spans
+from lossgauge.kernels.sorting import sort_records, sort_spans
 from lossgauge.kernels.sums import ExactSums
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
@@ -125,6 +125,19 @@ def test_spans_are_sorted_however_their_keys_crowd(shape):
     assert np.array_equal(sort_spans(keys, offsets), expected)
 
 
+@pytest.mark.parametrize("width", [3, 4, 5])
+@pytest.mark.parametrize("key_bits", [3, 53, 54, 63])
+def test_records_follow_their_keys_where_the_rows_fit_beside_them(width, key_bits):
+    random, offsets = np.random.default_rng(4), np.array([0, 0, 1, 1024, 1500])  # 10 bits of row
+    keys = random.integers(0, 2**key_bits, offsets[-1]) - 2**62
+    records = random.random((len(keys), width))
+    order = np.lexsort((keys, np.repeat(np.arange(4), np.diff(offsets))))
+    expected = keys[order]
+    in_order = sort_records(records, keys, offsets)
+    assert np.array_equal(keys, expected)
+    assert np.array_equal(in_order, records[order]) if key_bits <= 53 else in_order is None
+
+
 @seeded
 @given(st.lists(any_float, max_size=40), st.lists(any_float, min_size=1, max_size=40))
 def test_rows_find_their_slot_among_any_marks(marked, others):
@@ -133,4 +146,5 @@ def test_rows_find_their_slot_among_any_marks(marked, others):
     distinct = set(marked)
     expected = [2 * sum(m > score for m in distinct) + (score in distinct) for score in scores]
     assert marks.slots_of_mixed(scores, None).tolist() == expected
+    assert marks.own_slots.tolist() == sorted(expected[: len(marked)])
     assert marks.slots_of_mixed(scores, np.zeros(len(scores), np.uint32)).tolist() == expected

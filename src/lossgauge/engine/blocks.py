@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossgauge.arrays import Integers
+from lossgauge.arrays import Codes, Floats, Integers
 from lossgauge.engine.job import GAIN, LOSS, ROWS
 from lossgauge.engine.ledger import Ledger
 from lossgauge.engine.runs import Run, Shelf
 from lossgauge.kernels.marks import Marks, keys_of
 from lossgauge.kernels.moves import count_slots
-from lossgauge.kernels.sorting import sort_spans
+from lossgauge.kernels.sorting import sort_records, sort_spans
 from lossgauge.kernels.sums import Carried, ExactSums
 
 
@@ -29,11 +29,6 @@ class Block:
         plain, losses = self.plain.select(chosen), self.losses.select(chosen)
         return Block(self.ledger, self.ranges[chosen], plain, losses)
 
-    def loss_keys(self) -> tuple[Integers, Integers]:
-        """The keys of the rows with a loss, sorted within each range, and the ranges' offsets."""
-        offsets = self.losses.offsets
-        return sort_spans(keys_of(self.losses.records[:]), offsets), offsets
-
     def all_keys(self) -> tuple[Integers, Integers]:
         runs = [
             Run(keys_of(run.records[:]).view(np.float64)[:, None], run.offsets)
@@ -46,17 +41,31 @@ class Block:
 class Tally:
     """A block's rows, placed among marks. Each range's last mark is its splitter."""
 
-    def __init__(self, block: Block, keys: Integers, offsets: Integers) -> None:
+    def __init__(
+        self, block: Block, keys: Integers, offsets: Integers, in_order: Floats | None = None
+    ) -> None:
+        """`in_order` are the block's loss rows, if the keys are theirs one for one."""
         self.block = block
         self.marks = Marks.of_sorted(keys, offsets, block.ledger.bounds[block.ranges])
         self.starts = 2 * self.marks.starts
         """The first slot of each range."""
-        self._losses, self._plain = (
-            (run.records[:], self.marks.slots(run.records[:], run.offsets))
-            for run in (block.losses, block.plain)
+        self._plain = self._placed(block.plain)
+        self._losses = (
+            self._placed(block.losses) if in_order is None else (in_order, self.marks.own_slots)
         )
         self._sums: dict[str, ExactSums] = {}
         self._running: dict[str, Carried] = {}
+
+    @classmethod
+    def at_losses(cls, block: Block) -> Tally:
+        """With a mark at each row that has a loss."""
+        records, offsets = block.losses.records[:], block.losses.offsets
+        keys = keys_of(records)
+        in_order = sort_records(records, keys, offsets)
+        return cls(block, keys, offsets, in_order)
+
+    def _placed(self, run: Run) -> tuple[Floats, Codes]:
+        return run.records[:], self.marks.slots(run.records[:], run.offsets)
 
     def sums(self, measure: str) -> ExactSums:
         """The measure in each slot."""

@@ -6,7 +6,7 @@ rows alone: a splitter adds a point to the curve, but never moves it.
 
 from __future__ import annotations
 
-from functools import cached_property, reduce
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -46,16 +46,19 @@ class Knots(NamedTuple):
 class Curve:
     def __init__(self, block: Block) -> None:
         self.ledger = block.ledger
-        self.tally = Tally(block, *block.loss_keys())
+        self.tally = Tally.at_losses(block)
         levels = self.ledger.levels[block.ranges]
         self._ranges, self._runs = block.ranges, runs_of(levels)
         self.levels = levels[self._runs[:-1]]
         self.starts = self.tally.starts[self._runs]
         """The first slot of each of those levels."""
+        self._rough_weights: Floats | None = None
 
-    @cached_property
+    @property
     def _weights(self) -> Floats:
-        return self.tally.running(WEIGHT).approximate()
+        if self._rough_weights is None:
+            self._rough_weights = self.tally.running(WEIGHT).approximate()
+        return self._rough_weights
 
     def _total(self, measure: str, levels: Integers) -> Floats:
         return self.ledger.accounts[measure].rough_totals[levels]

@@ -30,7 +30,7 @@ LAST_KEY = np.iinfo(np.int64).max
 _ENTRIES_PER_MARK = 8  # at most; so few marks share an entry that one step nearly always does
 
 
-@dataclass(frozen=True)
+@dataclass
 class Marks:
     """Distinct rising keys for each of several groups, each group closed by a bound on its rows.
 
@@ -41,16 +41,22 @@ class Marks:
     keys: Integers
     starts: Integers
     """Where each group's marks begin, and the last one's end."""
-    _windows: Integers
-    _entries: Codes
+    own_slots: Codes
+    """The slot of each key that they were made from."""
+    _indexed: tuple[Integers, Codes] | None = None
 
     @classmethod
     def of_sorted(cls, keys: Integers, offsets: Integers, bounds: Integers | None = None) -> Marks:
         """Marks at `keys`, which rise within each group and may repeat."""
         if bounds is None:
             bounds = np.full(len(offsets) - 1, LAST_KEY)
-        marks, starts = _close_groups(keys, offsets, bounds)
-        return cls(marks, starts, *_index(marks, starts))
+        return cls(*_close_groups(keys, offsets, bounds))
+
+    @property
+    def _steps(self) -> tuple[Integers, Codes]:
+        if self._indexed is None:  # Python 3.11's cached_property would make threads take turns
+            self._indexed = _index(self.keys, self.starts)
+        return self._indexed
 
     @property
     def slot_count(self) -> int:
@@ -58,15 +64,16 @@ class Marks:
 
     def slots(self, records: Floats, offsets: Integers) -> Codes:
         """The slot of each record by its first column. Group `g` starts at `offsets[g]`."""
-        bits = records.view(np.int64)
-        return _locate_grouped(self.keys, self._windows, self._entries, bits, offsets)
+        if not len(records):
+            return np.zeros(0, np.uint32)
+        return _locate_grouped(self.keys, *self._steps, records.view(np.int64), offsets)
 
     def slots_of_mixed(self, scores: Floats, groups: Codes | None) -> Codes:
         """The slot of each row, given its group; None if there is one group."""
         if groups is None:
             return self.slots(scores[:, None], np.array([0, len(scores)]))
         bits = scores.view(np.int64)
-        return _locate_mixed(self.keys, self._windows, self._entries, bits, groups)
+        return _locate_mixed(self.keys, *self._steps, bits, groups)
 
 
 def keys_of(scores: Floats) -> Integers:
@@ -157,21 +164,23 @@ def _keys(bits: Integers, width: int) -> Integers:
 
 
 @kernel(reads(i8), reads(i8), reads(i8))
-def _close_groups(keys: Integers, offsets: Integers, bounds: Integers) -> tuple[Integers, Integers]:
+def _close_groups(
+    keys: Integers, offsets: Integers, bounds: Integers
+) -> tuple[Integers, Integers, Codes]:
     marks = np.empty(len(keys) + len(bounds), np.int64)
     starts = np.zeros(len(offsets), np.int64)
-    count = 0
+    slots, count = np.empty(len(keys), np.uint32), 0
     for group in range(len(bounds)):
         bound = previous = bounds[group]
         for row in range(unsigned(offsets[group]), unsigned(offsets[group + 1])):
             key = keys[row]
             marks[unsigned(count)] = key
             count += (key != previous) & (key != bound)
-            previous = key
+            slots[row], previous = 2 * (count - (key != bound)) + 1, key
         marks[count] = bound
         count += 1
         starts[group + 1] = count
-    return marks[:count], starts
+    return marks[:count], starts, slots
 
 
 @kernel(reads(i8), reads(i8))
