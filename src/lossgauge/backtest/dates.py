@@ -71,7 +71,7 @@ class Spans(Key):
         return arrow.from_integers(days_of(values, self.calendar))
 
     def label(self, value: Any) -> str | None:
-        position = self._by_day.take(value - self._day_before, mode="clip")
+        position = self._positions(value)
         return str(position - 1) if position else None
 
     def labels(self) -> list[str | None]:
@@ -88,8 +88,7 @@ class Spans(Key):
         """It has no values that could be columns."""
 
     def mask(self, arrays: Mapping[str, pa.Array], rows: int) -> Mask:
-        days = days_of(arrays[self.column], self.calendar)
-        return self._by_day.take(days - self._day_before, mode="clip") > 0
+        return self._positions(days_of(arrays[self.column], self.calendar)) > 0
 
     def may_match(self, bounds: Mapping[str, Bounds]) -> bool:
         known = bounds.get(self.column)
@@ -97,6 +96,9 @@ class Spans(Key):
             return True
         low, high = days_of(known.extremes, self.calendar) - self._day_before
         return bool(self._by_day[max(low, 0) : max(high + 1, 0)].any())
+
+    def _positions(self, days: Integers) -> Integers:
+        return self._by_day.take(days - self._day_before, mode="clip")
 
     @cached_property
     def _day_before(self) -> int:

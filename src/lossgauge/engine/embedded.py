@@ -67,10 +67,9 @@ class Embedded:
             _SLABS.hold()
         elif moved_bytes > 64 * MIB:
             _SLABS.release()
-        folder = dask.config.get("temporary-directory", None)
         # So many records would push the input and each other out of the page cache.
         direct = moved_bytes > _machine_bytes() / 2
-        scratch = Scratch(budget, layout.run_bytes, _SLABS if pooled else None, folder, direct)
+        scratch = Scratch(budget, layout.run_bytes, _SLABS if pooled else None, direct)
         try:
             with closing(scratch):
                 yield scratch

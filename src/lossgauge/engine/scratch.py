@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
@@ -15,19 +14,13 @@ from lossgauge.engine.outbox import Workspace
 from lossgauge.engine.runs import Run, Shelf
 from lossgauge.engine.spill import Buffers, Spilled, SpillFile
 from lossgauge.errors import ExecutionError
+from lossgauge.sources.temporary import scratch_folder
 
 
 class Scratch(Workspace):
-    def __init__(
-        self,
-        budget: float,
-        run_bytes: int,
-        slabs: SlabPool | None,
-        folder: str | None,
-        direct: bool,
-    ) -> None:
+    def __init__(self, budget: float, run_bytes: int, slabs: SlabPool | None, direct: bool) -> None:
         """`direct` files skip the page cache."""
-        self._budget, self._slabs, self._folder, self._direct = budget, slabs, folder, direct
+        self._budget, self._slabs, self._direct = budget, slabs, direct
         self._passing = SlabPool()  # for records that do not stay
         self._buffers = Buffers(self._passing, run_bytes // 8)
         self._lock = threading.Lock()
@@ -52,7 +45,7 @@ class Scratch(Workspace):
         with self._explained():
             thread = threading.get_ident()
             if thread not in self._files:
-                self._files[thread] = SpillFile(self._folder, self._direct)
+                self._files[thread] = SpillFile(scratch_folder(), self._direct)
             file = self._files[thread]
             start = file.append(blocks)
         return replace(run, records=Spilled(file, self._buffers, start, run.records.shape))
@@ -76,6 +69,6 @@ class Scratch(Workspace):
         except OSError as error:
             raise ExecutionError(
                 f"The sort does not fit in memory_limit, and writing to the scratch disk at"
-                f" {self._folder or tempfile.gettempdir()} failed: {error.strerror}. Free space"
+                f" {scratch_folder()} failed: {error.strerror}. Free space"
                 " there, point DASK_TEMPORARY_DIRECTORY at a larger disk, or raise memory_limit."
             ) from None

@@ -18,10 +18,6 @@ from lossgauge.errors import ExecutionError
 _BLOCK_FLOATS = 512  # 4 KiB, which suits direct transfers to any disk
 
 
-def whole_blocks(floats: int) -> int:
-    return -(-floats // _BLOCK_FLOATS) * _BLOCK_FLOATS
-
-
 class Buffers(threading.local):
     """Each thread's space for transfers, cut from slabs that return once all of it is freed."""
 
@@ -31,7 +27,7 @@ class Buffers(threading.local):
 
     def take(self, floats: int) -> Floats:
         """At least this much space, in whole blocks."""
-        floats = whole_blocks(floats)
+        floats += -floats % _BLOCK_FLOATS
         if floats > len(self._rest):
             self._rest = np.empty(0)  # so that the slab can be the next one too
             self._rest = self._slabs.take(max(floats, self._slab_floats))
@@ -42,7 +38,7 @@ class Buffers(threading.local):
 class SpillFile:
     """It has no name, so no one else can open it and it cannot outlive the process."""
 
-    def __init__(self, folder: str | None, direct: bool) -> None:
+    def __init__(self, folder: str, direct: bool) -> None:
         self._handle = tempfile.TemporaryFile(buffering=0, dir=folder)  # noqa: SIM115
         self._lock = threading.Lock()
         if direct and sys.platform == "linux":

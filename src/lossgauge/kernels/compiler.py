@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-f8, i8, u4, flag = types.float64, types.int64, types.uint32, types.boolean
+f8, i8, u4 = types.float64, types.int64, types.uint32
 
 MAGNITUDE = (1 << 63) - 1
 """The bits of a float64 without its sign."""

@@ -26,6 +26,7 @@ class Rows:
     """For each grouping; None for the whole portfolio."""
     _expected: dict[str, Floats] = field(default_factory=dict)
     _amounts: Floats | None = None
+    _gains: Floats | None = None
     _losses: tuple[Subset, Floats] | None = None
 
     def __post_init__(self) -> None:
@@ -91,8 +92,10 @@ class Rows:
 
     def gains(self) -> Floats:
         """The same, clamped at zero."""
-        amounts = self.amounts()
-        return np.maximum(amounts, 0) if self.losses()[1].min(initial=0) < 0 else amounts
+        if self._gains is None:
+            any_negative = self.losses()[1].min(initial=0) < 0
+            self._gains = np.maximum(self.amounts(), 0) if any_negative else self.amounts()
+        return self._gains
 
     def unit_losses(self, metric: RowMetric, model: str) -> tuple[Floats, Floats | None]:
         """Each row's loss under a metric, and the weights of their mean."""

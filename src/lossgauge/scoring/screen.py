@@ -90,7 +90,8 @@ class Screen:
             totals.update(merge_totals(totals, excluded))
             if rejected.all():
                 return None
-            rows, positions = rows.take(~rejected), positions[~rejected]
+            kept = ~rejected
+            rows, positions = rows.take(kept), positions[kept]
         rows.clamp_weights()
         return rows
 

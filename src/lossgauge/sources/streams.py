@@ -8,12 +8,12 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-import dask
 import pyarrow as pa
 
 from lossgauge.errors import DataError, ExecutionError
 from lossgauge.sources.columns import Column
 from lossgauge.sources.frames import Frame, of_arrow, of_polars
+from lossgauge.sources.temporary import scratch_folder
 
 
 class StreamedFrame:
@@ -73,7 +73,7 @@ def _spool(pieces: Iterator[Any]) -> Frame | None:
     first = next(pieces, None)
     if first is None:
         return None
-    folder = dask.config.get("temporary-directory", None) or tempfile.gettempdir()
+    folder = scratch_folder()
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
             with pa.ipc.new_stream(file, first.schema) as writer:
