@@ -200,3 +200,10 @@ def test_a_command_line_names_a_format():
 def test_files_on_s3(bucket):  # noqa: F811
     bucket.put_many({"in/a.csv": b"x,k\n1,a\n", "in/b.csv.gz": gzip.compress(b"x;k\n2;b\n")})
     assert xs(f"{bucket.url}/in/*", storage_options=bucket.storage_options) == [1, 2]
+
+
+def test_one_file_among_many_may_store_its_key(tmp_path, saved):
+    for number in range(40):
+        saved(f"x,week\n{number},1\n", f"k={number}/a.csv")
+    saved("x,k\n2,2\n2.5,30\n", "k=2/a.csv")
+    assert xs(tmp_path, "k = 30") == [2.5, 30]

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import dask.dataframe as dd
 import duckdb
+import fsspec
 import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -241,6 +242,26 @@ def test_a_stored_column_decides_over_its_key(tmp_path):
     assert xs(tmp_path, "sold >= 2024-01-18 09:30") == [18.5, 19, 19.5, 20, 20.5]
     assert xs(tmp_path, "sold = 2024-01-03 10:00") == [3.5]
     assert xs(tmp_path, "sold < 2024-01-01 09:30") == [1]
+
+
+@pytest.mark.parametrize("key", ["k", "année", "k" * 130])
+def test_one_file_among_many_may_store_its_key(tmp_path, key):
+    for number in range(40):
+        stored = {key: [number, 30]} if number == 2 else {}
+        write(tmp_path / f"{key}={number}" / "a.parquet", x=[number, number + 0.5], **stored)
+    (tmp_path / f"{key}=3" / "a.parquet").write_bytes(b"cut")
+    assert xs(tmp_path, f"{key} = 30") == xs(tmp_path, ds.field(key) == 30) == [2.5, 30, 30.5]
+    assert xs(tmp_path, f"{key} = 2") == [2]
+
+
+def test_a_store_is_sampled_for_each_way_of_naming_files(tmp_path):
+    store = fsspec.filesystem("memory")
+    for number in range(40):
+        write(tmp_path / f"k={number}" / f"part-{number}.parquet", x=[number])
+    write(tmp_path / "k=2" / "late.parquet", x=[2.5], k=[30])
+    store.put(f"{tmp_path}/", f"/{tmp_path.name}", recursive=True)
+    assert xs(f"memory://{tmp_path.name}", "k = 30") == [2.5, 30]
+    store.rm(f"/{tmp_path.name}", recursive=True)
 
 
 def test_one_listing_serves_several_filters(tmp_path):

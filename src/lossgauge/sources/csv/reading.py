@@ -1,7 +1,7 @@
 """One CSV file through DuckDB: its sniffer finds the layout and types, and its reader the rows."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +14,7 @@ from lossgauge.io.filesystem import FileSystem
 from lossgauge.sources.base import Columns
 from lossgauge.sources.csv.dialect import Dialect
 from lossgauge.sources.csv.faults import explained
-from lossgauge.sources.csv.staging import read_head, staged, staged_text
+from lossgauge.sources.csv.staging import first_lines, read_head, staged, staged_text
 from lossgauge.sources.files.changes import require_unchanged
 from lossgauge.sources.fragments import Fragment
 
@@ -77,6 +77,15 @@ class CsvFile:
             row_bytes=len(head) / lines,
             is_whole=is_whole,
         )
+
+    def mentions(self, names: Collection[str]) -> bool:
+        """Whether one of them stands where the header may be. False if the file is unreadable."""
+        count = (self.dialect.skip or _MOST_TITLE_LINES) + 1
+        try:
+            top = first_lines(self.filesystem, self.fragment.path, self.dialect.encoding, count)
+        except DataError:
+            return False
+        return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", top) for name in names)
 
     def typed(self, header: Header) -> Header:
         """With types from every row, since the first `01` may stand far down."""

@@ -1,6 +1,6 @@
 """A set of CSV files as a source. Each is read from start to end by one task."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -116,6 +116,9 @@ class CsvSource(FileSource):
 
     def _schema(self, fragment: Fragment) -> pa.Schema:
         return self._header(fragment).schema
+
+    def _mentions(self, fragment: Fragment, names: Collection[str]) -> bool:
+        return self._file(fragment).mentions(names)
 
     def _estimate(self, fragment: Fragment) -> int:
         size = fragment.size * (_USUAL_COMPRESSION if compression_of(fragment.name) else 1)

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from glob import has_magic
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,14 +17,14 @@ from lossgauge.io.scratch import scratch_folder
 from lossgauge.sources.csv.faults import wrong_encoding
 from lossgauge.sources.fragments import Fragment
 
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _HEAD_CHARACTERS = 1 << 16
 _BUFFER = 1 << 22
 _LARGE = 1 << 24
 
 
 def compression_of(name: str) -> str | None:
-    return COMPRESSIONS.get(Path(name).suffix.lower())
+    return _COMPRESSIONS.get(Path(name).suffix.lower())
 
 
 def read_head(filesystem: FileSystem, path: str, encoding: str) -> tuple[str, bool]:
@@ -33,6 +34,12 @@ def read_head(filesystem: FileSystem, path: str, encoding: str) -> tuple[str, bo
         if "\0" in head[:2] or head.count("\0") > len(head) / 4:  # as in UTF-16
             raise wrong_encoding(filesystem.show(path), encoding)
         return head, not text.read(1)
+
+
+def first_lines(filesystem: FileSystem, path: str, encoding: str, count: int) -> str:
+    """`count` lines, not counting blank ones."""
+    with _decoded(filesystem, path, encoding, io.DEFAULT_BUFFER_SIZE) as text:
+        return "".join(islice(filter(str.strip, text), count))
 
 
 @contextmanager

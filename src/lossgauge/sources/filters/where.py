@@ -1,22 +1,17 @@
-"""From the `where` argument to filters, and from filters to the files worth opening."""
+"""From the `where` argument to checked filters."""
 
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
 from lossgauge.errors import UsageError
-from lossgauge.sources import arrow
 from lossgauge.sources.filters.comparison import Comparison
 from lossgauge.sources.filters.complement import Complement
 from lossgauge.sources.filters.conditions import TruthTest
 from lossgauge.sources.filters.grammar import parse
-from lossgauge.sources.selection import Bounds, Filter, filtered_names, require_columns
-
-if TYPE_CHECKING:
-    from lossgauge.sources.fragments import Fragment
+from lossgauge.sources.selection import Filter, filtered_names, require_columns
 
 
 def read_where(
@@ -71,34 +66,6 @@ def _refuse_lost_orders(filters: Sequence[Filter], names: Collection[str]) -> No
                 f"The filter {condition} compares ordered categories, but these files do not store"
                 f" their order. List the ones that you want: {condition.columns[0]} in (...)."
             )
-
-
-def choose_files(files: Sequence["Fragment"], filters: Sequence[Filter]) -> list["Fragment"]:
-    """The files whose hive keys leave a match possible."""
-
-    @cache
-    def possible(position: int, keys: tuple[tuple[str, str | None], ...]) -> bool:
-        condition = filters[position]
-        if len(keys) == len(condition.columns):
-            return bool(
-                condition.mask({name: arrow.repeated(text, 1) for name, text in keys}, 1)[0]
-            )
-        return not keys or condition.may_match({name: _only(text) for name, text in keys})
-
-    for position, condition in enumerate(filters):
-        names = condition.columns
-        files = [
-            file
-            for file in files
-            if possible(
-                position, tuple((name, file.keys[name]) for name in names if name in file.keys)
-            )
-        ]
-    return list(files)
-
-
-def _only(text: str | None) -> Bounds:
-    return Bounds(arrow.from_texts([] if text is None else [text, text]), nulls=text is None)
 
 
 def _flattened(where: Any) -> Iterator[Any]:

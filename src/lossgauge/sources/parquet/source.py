@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from lossgauge.sources.base import Columns, Partitioning
 from lossgauge.sources.files.batches import require_present
 from lossgauge.sources.files.source import FEW_FILES, FileSource, pack, spread
 from lossgauge.sources.fragments import Fragment, RowGroup
+from lossgauge.sources.parquet.footers import footer_mentions
 from lossgauge.sources.parquet.parts import ParquetPart, Piece
 from lossgauge.sources.parquet.projection import check_types
 from lossgauge.sources.parquet.reading import open_parquet
@@ -87,14 +88,14 @@ class ParquetSource(FileSource):
                 bounds[name] = Bounds(ends, nulls=None in values)
         return bounds
 
-    def _key_bounds(self, name: str, text: str | None) -> Bounds:
-        return Bounds(arrow.from_texts([] if text is None else [text, text]), nulls=text is None)
-
     def _part(self, pieces: Sequence[Piece]) -> ParquetPart:
         return ParquetPart(self._listing.filesystem, pieces, self._filters)
 
     def _schema(self, fragment: Fragment) -> pa.Schema:
         return self._footer(fragment).schema
+
+    def _mentions(self, fragment: Fragment, names: Collection[str]) -> bool:
+        return footer_mentions(self._listing.filesystem, fragment, names)
 
     @cached_property
     def _row_estimates(self) -> list[int]:

@@ -3,15 +3,15 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Self, cast
 
-from lossgauge.sources import arrow
+import pyarrow as pa
+
 from lossgauge.sources.files.listing import Listing
-from lossgauge.sources.fragments import Fragment
 from lossgauge.sources.parquet.source import ParquetSource
 from lossgauge.sources.parquet.table_files import TableColumn
-from lossgauge.sources.selection import Bounds, Filter, filtered_names, require_columns
+from lossgauge.sources.selection import filtered_names, require_columns
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,7 @@ class TableSource(ParquetSource):
         columns = self._table.columns
         filters = read_where(where, lambda: list(columns), lambda name: columns[name].kind)
         check_filters(filters, list(columns), lambda name: columns[name].kind)
-        fragments = self.fragments
-        for condition in filters:
-            fragments = self._possible(fragments, condition)
-        return self.subset(fragments, filters)
+        return self.subset(self._allowed_by_keys(self.fragments, filters), filters)
 
     def check(self) -> None:
         """`filtered` has checked the filters, since the schema is known without opening a file."""
@@ -63,23 +60,7 @@ class TableSource(ParquetSource):
         filtered = filtered_names(self._filters)
         require_columns((name for name in names if name not in filtered), self.column_names)
 
-    def _key_bounds(self, name: str, text: str | None) -> Bounds:
-        if name not in self._table.columns:
-            return super()._key_bounds(name, text)
-        both = self._table.columns[name].repeated(text, 2)
-        return Bounds(arrow.decoded(both)[: 0 if text is None else 2], nulls=text is None)
-
-    def _possible(self, fragments: Sequence[Fragment], condition: Filter) -> list[Fragment]:
-        @cache
-        def is_possible(keys: tuple[tuple[str, str | None], ...]) -> bool:
-            if len(keys) == len(condition.columns):
-                row = {name: self._table.columns[name].repeated(text, 1) for name, text in keys}
-                return bool(condition.mask(row, 1)[0])
-            return not keys or condition.may_match({n: self._key_bounds(n, t) for n, t in keys})
-
-        names = condition.columns
-        return [
-            fragment
-            for fragment in fragments
-            if is_possible(tuple((n, fragment.keys[n]) for n in names if n in fragment.keys))
-        ]
+    def _key_column(self, name: str, text: str | None, rows: int) -> pa.Array:
+        if column := self._table.columns.get(name):
+            return column.repeated(text, rows)
+        return super()._key_column(name, text, rows)
