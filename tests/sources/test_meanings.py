@@ -117,6 +117,35 @@ def test_pandas_periods(tmp_path):
         assert xs(data, "k >= 2024-02") == xs(data, "k = '2024-02'") == [1]
 
 
+@pytest.mark.parametrize(
+    ("edges", "right"), [([-10.0, -5, 2, 10], True), ([-np.inf, -5.5, 2.25, np.inf], False)]
+)
+def test_pandas_intervals(tmp_path, edges, right):
+    bands = pd.cut([5, -7, np.nan, 0, 6], edges, right=right)
+    frame = pd.DataFrame({"k": bands, "x": range(5), "other": bands[::-1]})
+    low, middle, high = bands.categories.astype(str)
+    pl.from_pandas(frame).write_parquet(tmp_path / "polars", row_group_size=2)
+    frame.astype({"k": str, "other": str}).to_parquet(tmp_path / "text")
+    named = frame[["x"]].assign(k=bands.rename_categories(str))
+    named.to_parquet(tmp_path / "categories")
+    stored = pa.table({"k": pa.table(frame)["k"].chunk(0).dictionary_decode(), "x": range(5)})
+    pq.write_table(stored, tmp_path / "arrow", row_group_size=2)
+    for data in (frame, pa.table(frame), stored, pl.from_pandas(frame), *tmp_path.iterdir()):
+        assert dict(levels(data)) == {low: [1], middle: [3], high: [0, 4], None: [2]}
+        assert xs(data, f"k = '{middle}'") == [3]
+        assert xs(data, f"k >= '{middle}'") == [0, 3, 4]
+        assert xs(data, "k is null") == [2]
+    assert [label for label, _ in levels(pa.table(frame))] == [low, middle, high, None]
+
+
+def test_a_decimal_key_is_text_that_filters_read_as_a_number(tmp_path):
+    pq.write_to_dataset(keyed([Decimal("1.50"), Decimal("2.00")]), tmp_path, ["k"])
+    write(tmp_path / "k=1.5" / "a.parquet", x=[2])
+    assert levels(tmp_path) == [("1.5", [2]), ("1.50", [0]), ("2", [1])]
+    assert sorted(xs(tmp_path, "k = 1.5")) == sorted(xs(tmp_path, field("k") == 1.5)) == [0, 2]
+    assert xs(tmp_path, "k = '1.50'") == [0]
+
+
 @pytest.mark.slow
 def test_the_statistics_of_periods_are_no_levels(tmp_path):
     frame = pd.DataFrame({"x": [1, 2], "k": pd.period_range("2024-01", periods=2, freq="M")})
@@ -126,18 +155,22 @@ def test_the_statistics_of_periods_are_no_levels(tmp_path):
 
 
 @pytest.mark.slow
-def test_pandas_periods_without_pandas(tmp_path):
-    frame = pd.DataFrame({"x": [0, 1], "k": pd.period_range("2024-01", periods=2, freq="M")})
+def test_pandas_types_without_pandas(tmp_path):
+    months = pd.period_range("2024-01", periods=2, freq="M")
+    frame = pd.DataFrame({"x": [0, 1], "k": months, "band": pd.interval_range(0, 2)})
     frame.to_parquet(tmp_path / "a.parquet")
     script = """if True:
         import sys
+        import polars as pl
         from lossgauge.sources import open_source
         from lossgauge.sources.base import Columns
 
-        columns = Columns(keys=("k",))
-        [part] = open_source(sys.argv[1], "k > 2024-01").partition(columns, 9, 1).parts
-        assert next(part.batches(columns)).keys["k"][0].to_pylist() == ["2024-02"]
-        assert "pandas" not in sys.modules
+        columns = Columns(keys=("band", "k"))
+        for data in (sys.argv[1], pl.read_parquet(sys.argv[1]), pl.scan_parquet(sys.argv[1])):
+            [part] = open_source(data, "k > 2024-01").partition(columns, 9, 1).parts
+            keys = next(part.batches(columns)).keys
+            assert [chunk.to_pylist() for [chunk] in keys.values()] == [["(1, 2]"], ["2024-02"]]
+            assert "pandas" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
 

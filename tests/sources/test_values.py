@@ -12,7 +12,7 @@ from lossgauge.sources.values.columns import labels
 from lossgauge.sources.values.dates import days_named, is_unclear_date
 from lossgauge.sources.values.days import NO_DAY, local_days
 from lossgauge.sources.values.hive import hive_keys
-from lossgauge.sources.values.pandas_periods import period_text
+from lossgauge.sources.values.pandas_types import period_text
 
 
 def day(text):

@@ -1,4 +1,4 @@
-"""Comparing text, such as a hive key, as the numbers, dates or booleans that it spells."""
+"""Comparing text, such as a hive key, as the numbers, dates, booleans or bands that it spells."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -10,9 +10,9 @@ from lossgauge.sources.values.dates import (
     time_of_day,
     time_span,
 )
-from lossgauge.sources.values.text import number, truth
+from lossgauge.sources.values.text import interval_ends, number, truth
 
-_POINTS: tuple[Callable[[str], Any], ...] = (number, truth, time_of_day)
+_POINTS: tuple[Callable[[str], Any], ...] = (number, truth, time_of_day, interval_ends)
 
 
 def spells_something(text: str) -> bool:

@@ -61,7 +61,7 @@ def hold(column: Any, name: str) -> Column:
         raise UsageError(f"{name} is a Dask collection, but must be in memory here.")
     shape = getattr(column, "shape", (0,))
     if library and shape[1:] == (1,):
-        return hold(column.iloc[:, 0] if library == "pandas" else _only_column(column), name)
+        return hold(_only_column(column, library), name)
     if library and len(shape) != 1:
         raise UsageError(f"{name} must be one-dimensional, but is a table. Pass one column of it.")
     if library == "pandas":
@@ -79,8 +79,9 @@ def hold(column: Any, name: str) -> Column:
     return _hold_numpy(values, name)
 
 
-def _only_column(table: Any) -> Any:
-    return table.to_series() if library_of(table) == "polars" else table.column(0)
+def arrow_column(table: Any, position: int) -> pa.ChunkedArray:
+    """A column of an Arrow table, whose schema may be all that tells a period from an integer."""
+    return _hold_arrow(table.column(position), table.schema.field(position).metadata)
 
 
 def non_numbers(column: Column) -> str:
@@ -115,6 +116,12 @@ def to_arrow(column: Column) -> pa.ChunkedArray:
     kind = column.dtype.newbyteorder("=")
     native = column.astype(_NEAREST_IN_ARROW.get(kind.name, kind), copy=False)
     return pa.chunked_array([pa.array(native, from_pandas=True)])
+
+
+def _only_column(table: Any, library: str) -> Any:
+    if library == "pandas":
+        return table.iloc[:, 0]
+    return table.to_series() if library == "polars" else arrow_column(table, 0)
 
 
 def _hold_numpy(values: np.ndarray[Any, Any], name: str) -> Column:
@@ -170,14 +177,12 @@ def _hold_polars(column: Any) -> Column:
     if str(column.dtype).endswith("Int128"):  # Arrow has no such type.
         digits = column.cast(pl.Decimal(38, 0), strict=False)
         column = digits if digits.null_count() == column.null_count() else column.cast(float)
-    return _hold_arrow(column.to_frame().to_arrow()[0])
+    return arrow_column(column.to_frame().to_arrow(), 0)
 
 
 def _hold_pandas(column: Any, name: str) -> Column:
     import pandas as pd
     import pyarrow as pa
-
-    from lossgauge.sources.values.columns import periods
 
     column = pd.Series(column, copy=False)
     kind = column.dtype
@@ -185,8 +190,6 @@ def _hold_pandas(column: Any, name: str) -> Column:
         return pa.chunked_array([pa.nulls(len(column))])
     if isinstance(kind, np.dtype | pd.SparseDtype):
         return _hold_numpy(column.to_numpy(), name)
-    if isinstance(kind, pd.PeriodDtype):
-        return pa.chunked_array([periods(pa.array(column), column.array.freqstr)])
     if isinstance(kind, pd.IntervalDtype):
         return _hold_pandas(column.astype("category"), name)
     if isinstance(kind, pd.CategoricalDtype):
@@ -200,12 +203,23 @@ def _hold_pandas(column: Any, name: str) -> Column:
     return _hold_arrow(pa.array(column))
 
 
-def _hold_arrow(column: Any) -> pa.ChunkedArray:
+def _hold_arrow(column: Any, metadata: Any = None) -> pa.ChunkedArray:
     import pyarrow as pa
 
     from lossgauge.sources.arrow import decoded, without_views
+    from lossgauge.sources.values.pandas_types import text_converter
 
     if isinstance(column, pa.Array):
         column = pa.chunked_array([column])
-    # Arrow cannot select rows of a run-end encoding.
-    return without_views(decoded(column) if pa.types.is_run_end_encoded(column.type) else column)
+    if pa.types.is_run_end_encoded(column.type):  # Arrow cannot select rows of one.
+        column = decoded(column)
+    if not (to_text := text_converter(pa.field("", column.type, metadata=metadata))):
+        return without_views(column)
+    if not pa.types.is_dictionary(column.type):
+        return pa.chunked_array(map(to_text, column.chunks), pa.string())
+    kind = pa.dictionary(column.type.index_type, pa.string(), column.type.ordered)
+    chunks = [
+        pa.DictionaryArray.from_arrays(each.indices, to_text(each.dictionary), ordered=kind.ordered)
+        for each in column.chunks
+    ]
+    return pa.chunked_array(chunks, kind)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 from lossgauge.errors import DataError, UsageError
-from lossgauge.sources.frames.columns import Column, hold
+from lossgauge.sources.frames.columns import Column, arrow_column, hold
 
 
 class Frame(Protocol):
@@ -56,17 +57,7 @@ def of_columns(columns: Mapping[str, Any]) -> Frame:
 
 
 def of_arrow(table: Any) -> Frame:
-    import pyarrow as pa
-
-    from lossgauge.sources.values.columns import period_frequency, periods
-
-    def column_at(position: int) -> Any:
-        column = table.column(position)
-        if frequency := period_frequency(table.schema.field(position)):
-            chunks = getattr(column, "chunks", [column])
-            return pa.chunked_array([periods(chunk, frequency) for chunk in chunks], pa.string())
-        return column
-
+    column_at = partial(arrow_column, table)
     return EagerFrame("Arrow table", table.schema.names, table.num_rows, column_at)
 
 

@@ -19,14 +19,20 @@ class Projection:
         self.signature = self.signature_of(file)
         self.schema = file.schema
         check_types(self.schema, columns, filters, file.shown)
-        paths = enumerate(file.reader.column_paths)
-        flat = {path[0]: leaf for leaf, path in paths if len(path) == 1}
+        leaves_of: dict[str, list[int]] = {}
+        for leaf, path in enumerate(file.reader.column_paths):
+            leaves_of.setdefault(path[0], []).append(leaf)
         names, stored = needed_names(columns, filters), file.stored_names
-        self.leaves = {name: flat[stored[name]] for name in names if name in stored}
-        """The position in the file of each needed column that is read from it."""
+        self._names = [name for name in names if name in stored]
+        self.leaves: dict[str | tuple[str, int], int] = {
+            (name, number) if number else name: leaf
+            for name in self._names
+            for number, leaf in enumerate(leaves_of[stored[name]])
+        }
+        """The position in the file of each needed column, and of an interval's second end."""
         self.absent = [name for name in names if name not in stored]
         functions = restorers(file.reader)
-        self._restorers = {n: functions[stored[n]] for n in self.leaves if stored[n] in functions}
+        self._restorers = {n: functions[stored[n]] for n in self._names if stored[n] in functions}
 
     @staticmethod
     def signature_of(file: ParquetFile) -> object:
@@ -37,7 +43,7 @@ class Projection:
 
     def arrays(self, decoded: pa.RecordBatch, file: ParquetFile) -> dict[str, pa.Array]:
         """Every needed column that is no hive key."""
-        arrays = dict(zip(self.leaves, decoded.columns, strict=True))
+        arrays = dict(zip(self._names, decoded.columns, strict=True))
         arrays |= {name: restore(arrays[name]) for name, restore in self._restorers.items()}
         if table := file.in_table:
             arrays = {name: table.columns[name].widened(each) for name, each in arrays.items()}

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from lossgauge.sources import arrow
 from lossgauge.sources.selection import Bounds
-from lossgauge.sources.values.columns import period_frequency
+from lossgauge.sources.values.pandas_types import text_converter
 
 
 def column_bounds(reader: pq.ParquetReader, name: str | None) -> list[Bounds | None]:
@@ -46,7 +46,7 @@ def integer_extremes(
 def _has_usable_statistics(field: pa.Field) -> bool:
     """Those of ordered categories are alphabetical, and those of periods are of their counts."""
     is_extension = isinstance(field.type, pa.BaseExtensionType)
-    return not (is_extension or getattr(field.type, "ordered", False) or period_frequency(field))
+    return not (is_extension or getattr(field.type, "ordered", False) or text_converter(field))
 
 
 def _bounds(chunk: pq.ColumnChunkMetaData, kind: pa.DataType) -> Bounds | None:

@@ -1,7 +1,5 @@
 """Arrow columns of any type and encoding as plain values, labels and numbers."""
 
-import json
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,16 +10,15 @@ from lossgauge.arrays import Floats
 from lossgauge.errors import DataError
 from lossgauge.sources import arrow
 from lossgauge.sources.values.dates import DAY, SECOND, timestamp_text
-from lossgauge.sources.values.pandas_periods import period_text
+from lossgauge.sources.values.pandas_types import text_converter
 from lossgauge.sources.values.text import PADDING, label, number
 from lossgauge.sources.values.uuids import uuid_texts, with_uuids_spelled
 
-_PERIOD = "pandas.period"
 _NANOSECONDS_IN = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
 def plain(values: pa.Array) -> pa.Array:
-    """The same values, decoded. Text, bytes, UUIDs and pandas periods all become unpadded text."""
+    """The same values, decoded. Text, bytes, UUIDs and pandas' types all become unpadded text."""
     import pyarrow.compute as pc
 
     values = arrow.decoded(values)
@@ -34,22 +31,6 @@ def plain(values: pa.Array) -> pa.Array:
         values = _of_bytes(values.cast(pa.large_binary()))
     values = arrow.without_views(values)
     return pc.ascii_trim(values, PADDING) if arrow.is_text(values.type) else values
-
-
-def period_frequency(field: pa.Field) -> str | None:
-    """The frequency of a pandas period column, whether or not pandas has told Arrow of the type."""
-    if getattr(field.type, "extension_name", None) == _PERIOD:
-        return str(field.type.freq)
-    metadata = field.metadata or {}
-    if metadata.get(b"ARROW:extension:name") == _PERIOD.encode() and field.type == pa.int64():
-        return str(json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
-    return None
-
-
-def periods(ordinals: pa.Array, frequency: str) -> pa.Array:
-    """A pandas period column as text."""
-    ordinals = getattr(ordinals, "storage", ordinals)
-    return _relabelled(ordinals, lambda ordinal: period_text(ordinal, frequency))
 
 
 def encoded(values: pa.Array) -> tuple[NDArray[np.integer[Any]], pa.Array]:
@@ -120,18 +101,12 @@ def ticks(values: pa.Array) -> tuple[pa.Array, int]:
 
 
 def _of_extension(values: pa.ExtensionArray) -> pa.Array:
+    if to_text := text_converter(pa.field("", values.type)):
+        return to_text(values)
     name = values.type.extension_name
-    if name == _PERIOD:
-        return periods(values, values.type.freq)
     if name == "arrow.uuid":
         return uuid_texts(values.storage)
     return values.storage.cast(pa.bool_()) if name == "arrow.bool8" else plain(values.storage)
-
-
-def _relabelled(values: pa.Array, text_of: Callable[[Any], str | None]) -> pa.Array:
-    distinct = values.dictionary_encode()
-    texts = [text_of(value) for value in distinct.dictionary.to_pylist()]
-    return arrow.from_texts(texts).take(distinct.indices)
 
 
 def _of_bytes(values: pa.Array) -> pa.Array:
@@ -139,4 +114,6 @@ def _of_bytes(values: pa.Array) -> pa.Array:
     try:
         return values.cast(pa.large_string())
     except pa.ArrowInvalid:
-        return _relabelled(values, label)
+        distinct = values.dictionary_encode()
+        texts = [label(value) for value in distinct.dictionary.to_pylist()]
+        return arrow.from_texts(texts).take(distinct.indices)

@@ -3,7 +3,6 @@
 import json
 from base64 import b64decode
 from collections.abc import Callable, Collection
-from functools import partial
 from operator import methodcaller
 from typing import Any
 
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lossgauge.sources import arrow
-from lossgauge.sources.values.columns import period_frequency, periods
+from lossgauge.sources.values.pandas_types import text_converter
 
 READER_OPTIONS: dict[str, Any] = {
     "coerce_int96_timestamp_unit": "us",  # In nanoseconds, 9999-12-31 wraps round to 1816.
@@ -27,7 +26,7 @@ def schema_of(reader: pq.ParquetReader) -> pa.Schema:
     zones = _int96_zones(reader)
     fields = []
     for field in reader.schema_arrow:
-        if period_frequency(field):
+        if text_converter(field):
             fields.append(pa.field(field.name, pa.string()))
         elif field.name in zones:
             fields.append(field.with_type(pa.timestamp("us", zones[field.name])))
@@ -52,8 +51,8 @@ def restorers(reader: pq.ParquetReader) -> dict[str, Callable[[pa.Array], pa.Arr
     for field in reader.schema_arrow:
         if field.name in lost:
             functions[field.name] = arrow.decoded
-        elif frequency := period_frequency(field):
-            functions[field.name] = partial(periods, frequency=frequency)
+        elif to_text := text_converter(field):
+            functions[field.name] = to_text
         elif arrow.has_views(field.type):
             functions[field.name] = arrow.without_views
     return functions

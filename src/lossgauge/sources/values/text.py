@@ -1,4 +1,4 @@
-"""Single values: the number or boolean that a text spells, and the text that labels a value."""
+"""Single values: the number, band or boolean that a text spells, and the text that labels a value."""
 
 import math
 import re
@@ -15,11 +15,21 @@ PADDING = " "
 """Fixed-width writers such as SAS pad text with this. It is no part of the value."""
 
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?|inf)", re.ASCII)
+_INTERVAL = re.compile(r"[(\[](\S+), ?(\S+)[)\]]")
 _LONGEST_WHOLE_FLOAT = 1e20
 
 
 def number(text: str) -> Decimal | None:
     return Decimal(text) if _NUMBER.fullmatch(text) else None
+
+
+def interval_ends(text: str) -> tuple[Decimal, Decimal] | None:
+    """Those of a band as pandas or R prints it, such as `(25, 60]`."""
+    if found := _INTERVAL.fullmatch(text):
+        left, right = number(found[1].lower()), number(found[2].lower())
+        if left is not None and right is not None:
+            return left, right
+    return None
 
 
 def truth(text: str) -> bool | None:
