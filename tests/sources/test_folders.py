@@ -125,6 +125,18 @@ def test_a_dataset_keeps_the_spelling_of_keys_and_its_filter(tmp_path):
     assert (found["x"].tolist(), found["key:k"]) == ([2, 2], ["01", "1"])
 
 
+@pytest.mark.skipif(not hasattr(ds, "FilteredDataset"), reason="needs a newer pyarrow")
+def test_a_filtered_dataset_holds_only_committed_files(tmp_path):
+    write(tmp_path / "a.parquet", x=[1.0, 2.0, 3.0, 4.0])
+    write(tmp_path / "old.parquet", x=[2.5])
+    (tmp_path / "_committed_1").write_text('{"added": ["a.parquet"], "removed": ["old.parquet"]}')
+    x = ds.field("x")
+    dataset = ds.FilteredDataset(ds.dataset(tmp_path).filter(x > 1), x < 4)
+    assert (xs(dataset), xs(dataset.filter(x < 3))) == ([2, 3], [2])
+    with pytest.raises(DataError, match=r"old\.parquet is part of the Arrow dataset"):
+        xs(ds.dataset([dataset, dataset]))
+
+
 def test_datasets_of_other_shapes(tmp_path):
     path = write(tmp_path / "2024" / "a.parquet", {"row_group_size": 1}, x=[1.0, 2.0, 3.0])
     whole = ds.dataset(path)

@@ -19,12 +19,15 @@ from lossgauge.sources.values.hive import hive_keys, key_value
 
 def list_dataset(dataset: ds.Dataset) -> tuple[Listing, Any] | None:
     """Its committed files and its own filter; None if it is anything but whole Parquet files."""
+    if hasattr(dataset, "filter_expression"):  # a FilteredDataset
+        found = list_dataset(dataset.child)
+        return found and (found[0], [found[1], dataset.filter_expression, _filter_of(dataset)])
     if not isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
         if _was_discovered(dataset) or hasattr(dataset, "children"):
             _refuse_uncommitted(dataset)
         return None
-    # Arrow has no public way to get at the filter of a dataset, or at its files once it has one.
-    own_filter, pieces = dataset._scan_options.get("filter"), list(dataset._get_fragments(None))
+    own_filter = _filter_of(dataset)
+    pieces = list(dataset.get_fragments() if own_filter is None else dataset._get_fragments(None))
     if not pieces or dataset.filesystem is None:
         return None
     if not _was_discovered(dataset) and not all(map(_is_whole, pieces)):
@@ -44,6 +47,15 @@ def list_dataset(dataset: ds.Dataset) -> tuple[Listing, Any] | None:
     return Listing(filesystem, fragments, {"kind": "Parquet", "paths": [root]}), own_filter
 
 
+def _filter_of(dataset: ds.Dataset) -> ds.Expression | None:
+    """After `Dataset.filter`, only private names lead to the filter and to the files."""
+    try:
+        dataset.get_fragments()
+    except ValueError:
+        return dataset._scan_options["filter"]
+    return None
+
+
 def _was_discovered(dataset: ds.Dataset) -> bool:
     """Whether Arrow found its files, rather than a table's own reader choosing them."""
     return getattr(dataset, "partitioning", None) is not None
@@ -51,7 +63,7 @@ def _was_discovered(dataset: ds.Dataset) -> bool:
 
 def _refuse_uncommitted(dataset: ds.Dataset) -> None:
     """For a dataset that Arrow will scan itself, so that no file can be left out."""
-    for child in getattr(dataset, "children", ()):
+    for child in [dataset.child] if hasattr(dataset, "child") else getattr(dataset, "children", ()):
         _refuse_uncommitted(child)
     # A member of a union forgets whether it was discovered, so only deltalake's are taken on trust.
     handler = getattr(getattr(dataset, "filesystem", None), "handler", None)
@@ -59,10 +71,10 @@ def _refuse_uncommitted(dataset: ds.Dataset) -> None:
         return
     filesystem, paths = _located(dataset, dataset.files)
     files = _inspected(filesystem, paths)
-    for info in sorted(set(files).difference(_committed(filesystem, files, key_levels=0))):
+    if dead := set(files).difference(_committed(filesystem, files, key_levels=0)):
         raise DataError(
-            f"{info.path} is part of the Arrow dataset, but no data that its writer committed. "
-            "Pass the folder's path instead."
+            f"{min(dead).path} is part of the Arrow dataset, but no data that its writer "
+            "committed. Pass the folder's path instead."
         )
 
 
