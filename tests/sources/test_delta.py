@@ -1,4 +1,6 @@
+import shutil
 import sys
+import time
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -177,3 +179,16 @@ def test_a_table_on_s3(path, bucket):  # noqa: F811
         open_source(Delta(url, version=9), None, bucket.storage_options)
     source = open_source(url, None, bucket.storage_options)
     assert SECRET not in repr([caught.value, source.describe(), source.fragments])
+
+
+def test_a_time_is_that_of_the_commits_even_in_a_copy(tmp_path):
+    times = []
+    for x in (1.0, 2.0, 3.0):
+        append(tmp_path / "table", x=[x])
+        times.append(datetime.now(UTC))
+        time.sleep(0.01)
+    copy = shutil.copytree(tmp_path / "table", tmp_path / "copy", copy_function=shutil.copy)
+    assert [sorted(xs(Delta(copy, each))) for each in times] == [[1], [1, 2], [1, 2, 3]]
+    assert sorted(xs(Delta(copy, times[1].replace(tzinfo=None)))) == [1, 2]
+    with pytest.raises(DataError, match="no version that is so old"):
+        xs(Delta(copy, datetime(2001, 1, 1)))

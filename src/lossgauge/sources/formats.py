@@ -18,7 +18,8 @@ class Delta:
 
     Args:
         path: The table's folder or URL.
-        version: The number of a version, or a time at which it was the newest.
+        version: The number of a version, or a time at which it was the newest. A time with no
+            zone is in UTC.
     """
 
     path: PathLike

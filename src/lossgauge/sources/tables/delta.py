@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
 
@@ -78,11 +78,24 @@ def _load(given: Delta, options: Mapping[str, Any]) -> Any:
         if not isinstance(version, datetime):
             return deltalake.DeltaTable(url, version=version, storage_options=theirs)
         table = deltalake.DeltaTable(url, storage_options=theirs)
-        table.load_as_version(version)
+        table.load_as_version(_version_at(table, version))
         return table
 
     at = "" if version is None else f" at version {version}"
     return planning(load, f"the Delta table {shown}{at}", Secrets(place, options))
+
+
+def _version_at(table: Any, time: datetime) -> int:
+    """deltalake goes by the age of the log's files, which a copy resets, and then takes the
+    oldest version if none is old enough."""
+    milliseconds = time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1000
+    for commit in table.history():
+        committed = commit.get("inCommitTimestamp") or commit.get("timestamp")
+        if committed is None:
+            raise ValueError(f"version {commit['version']} has no time. Give a version's number.")
+        if committed <= milliseconds:
+            return int(commit["version"])
+    raise ValueError("its log holds no version that is so old.")
 
 
 def _of_table(table: Any, url: str, options: Mapping[str, Any]) -> TableSource:
