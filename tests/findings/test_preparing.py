@@ -53,3 +53,14 @@ def test_the_recipe_counts_each_claim_once_or_as_an_orphan():
     assert len(orphans) > 50
     found = db.sql(re.search(r'ORPHANS = "(.*)"', PAGE)[1]).fetchall()
     assert found == [(len(orphans), sum(orphans))]
+
+
+def test_the_recipe_keeps_claims_that_share_a_number_and_cover_with_no_exposure():
+    cover = {"policy": [1, 2], "starts": [day(0)] * 2, "ends": [day(9)] * 2, "exposure": [1, None]}
+    paid = {"claim": [1, 1], "policy": [1, 2], "loss_date": [day(3)] * 2, "paid": [10, 20]}
+    db = duckdb.connect()
+    db.register("policies", pa.table(cover))
+    db.register("payments", pa.table(paid))
+    db.sql(re.search(r'RECIPE = """(.*?)"""', PAGE, re.S)[1])
+    scored = db.sql("select policy, exposure, amount from scored order by all")
+    assert scored.fetchall() == [(1, 1, 10), (2, None, 20)]
