@@ -55,8 +55,8 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 def _status(error: Any) -> int | None:
     """The HTTP status, where botocore, aiohttp, Azure's client or gcsfs puts it."""
     if isinstance(response := getattr(error, "response", None), dict):
-        error = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
-        return error if isinstance(error, int) else None
+        status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+        return status if isinstance(status, int) else None
     found = (getattr(error, name, None) for name in ("status", "status_code", "code"))
     return next((each for each in found if isinstance(each, int)), None)
 

@@ -36,7 +36,7 @@ def committed_files(tree: Tree, found: Found) -> list[FileInfo]:
     paths -= manifests.not_data(tree, inside, paths)
     for folder in sorted(direct):
         paths -= databricks.uncommitted(tree, folder, paths)
-    for path in filter(_BEING_COPIED.search, paths):
+    if path := min(filter(_BEING_COPIED.search, paths), default=None):
         raise _unfinished(tree, folder_of(path), name_of(path))
     return [info for info in files if info.path in paths]
 

@@ -159,11 +159,8 @@ class Comparison:
         if self.operator in _ORDERINGS:
             verdicts = [bool(text) and self._is_in_order(text) for text in distinct]
         else:
-            exact, spelled, wanted = (
-                set(self._texts),
-                SpelledSet(self._spelled),
-                self.operator == "==",
-            )
+            exact, spelled = set(self._texts), SpelledSet(self._spelled)
+            wanted = self.operator == "=="
             verdicts = [(text in exact or text in spelled) == wanted for text in distinct]
         return np.array([*verdicts, False]).take(positions)
 

@@ -103,25 +103,29 @@ class Like(_OnOneColumn):
         return True
 
 
+class _OfMembers:
+    members: tuple[Filter, ...]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(filtered_names(self.members))
+
+    def check_words(self, names: Sequence[str]) -> None:
+        for member in self.members:
+            member.check_words(names)
+
+
 @dataclass(frozen=True)
-class Combination:
+class Combination(_OfMembers):
     word: str
     members: tuple[Condition, ...]
 
     def __str__(self) -> str:
         return "(" + f" {self.word} ".join(map(str, self.members)) + ")"
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(filtered_names(self.members))
-
     def negated(self) -> Combination:
         opposites = tuple(member.negated() for member in self.members)
         return Combination("or" if self.word == "and" else "and", opposites)
-
-    def check_words(self, names: Sequence[str]) -> None:
-        for member in self.members:
-            member.check_words(names)
 
     def mask(self, arrays: Mapping[str, pa.Array], rows: int) -> Mask:
         masks = (member.mask(arrays, rows) for member in self.members)
@@ -133,7 +137,7 @@ class Combination:
 
 
 @dataclass(frozen=True)
-class TruthTest:
+class TruthTest(_OfMembers):
     """Whether all the members hold. Unlike `not`, it leaves no row undecided."""
 
     members: tuple[Filter, ...]
@@ -143,16 +147,8 @@ class TruthTest:
         words = "is true" if self.wants_true else "is not true"
         return f"({' and '.join(map(str, self.members))}) {words}"
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(filtered_names(self.members))
-
     def negated(self) -> TruthTest:
         return replace(self, wants_true=not self.wants_true)
-
-    def check_words(self, names: Sequence[str]) -> None:
-        for member in self.members:
-            member.check_words(names)
 
     def mask(self, arrays: Mapping[str, pa.Array], rows: int) -> Mask:
         masks = (member.mask(arrays, rows) for member in self.members)

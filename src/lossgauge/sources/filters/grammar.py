@@ -26,14 +26,13 @@ _QUOTES = "'\"`"
 _AND, _OR = ("and", "&", "&&"), ("or", "|", "||")
 _OPERATORS = {"=": "==", "<>": "!=", **{same: same for same in ("==", "!=", "<", "<=", ">", ">=")}}
 _WORD_OPERATORS = ("between", "like", "ilike")
+_KEYWORDS = {"not", "is", "and", "or", *_WORD_OPERATORS}
 _BRACKETS = {"(": ")", "[": "]"}
 _DEEPEST = 50
 
 
 def parse(
-    text: str,
-    column_names: Callable[[], Collection[str]] = tuple,
-    hive_keys: Collection[str] = (),
+    text: str, column_names: Callable[[], Collection[str]], hive_keys: Collection[str]
 ) -> list[Filter]:
     """The conditions in `text` that must all hold.
 
@@ -145,8 +144,7 @@ class _Parser:
         while _WORD.fullmatch(self.peek(words)):
             words += 1
         for count in range(words, 0, -1):
-            keywords = {"not", "is", "and", "or", *_WORD_OPERATORS}
-            if keywords.isdisjoint(map(self.peek, range(count))):
+            if _KEYWORDS.isdisjoint(map(self.peek, range(count))):
                 break
             name = self._words(self._next, self._next + count)
             if name in self._hive_keys or name in self._column_names():

@@ -129,9 +129,8 @@ def _instant(time: int, zone: str) -> int:
     seconds, rest = divmod(time, SECOND)
     if zone != "UTC":
         shown = arrow.from_numpy(np.array([seconds], np.int64)).view(pa.timestamp("s"))
-        seconds = pc.assume_timezone(shown, zone, ambiguous="earliest", nonexistent="latest")[
-            0
-        ].value
+        instants = pc.assume_timezone(shown, zone, ambiguous="earliest", nonexistent="latest")
+        seconds = instants[0].value
     return int(seconds) * SECOND + rest
 
 

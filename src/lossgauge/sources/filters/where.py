@@ -1,10 +1,10 @@
 """From the `where` argument to checked filters."""
 
-import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lossgauge.errors import UsageError
 from lossgauge.sources.filters.comparison import Comparison
@@ -28,7 +28,7 @@ def read_where(
         elif isinstance(condition, Complement):
             members = read_where(condition.where, stored_names, type_of, hive_keys)
             filters.append(TruthTest(tuple(members), wants_true=False))
-        elif isinstance(condition, getattr(sys.modules.get("pyarrow.compute"), "Expression", ())):
+        elif isinstance(condition, pc.Expression):
             from lossgauge.sources.filters.expressions import bind
 
             filters.append(bind(condition, stored_names, type_of, hive_keys or {}))

@@ -38,25 +38,21 @@ class DaskSource:
     @classmethod
     def open(cls, data: Any) -> DaskSource:
         if not isinstance(data, dict):
-            if not hasattr(type(data), "divisions") or data.ndim != 2:
+            if not _is_frame_or_series(data) or data.ndim != 2:
                 raise UsageError("The data must be a Dask DataFrame, or a dict of Dask columns.")
             return cls(data, {}, libraries.of_pandas(blank_of(data)))
         data = {name: _flat(column) for name, column in data.items()}
         blank = libraries.of_columns({name: blank_of(column) for name, column in data.items()})
-        series = {
-            name: column for name, column in data.items() if hasattr(type(column), "divisions")
-        }
+        series = {name: column for name, column in data.items() if _is_frame_or_series(column)}
         others = {name: _sized(column, name) for name, column in data.items() if name not in series}
         frame: Any = _side_by_side(series) if series else None
         lengths = {name: len(column) for name, column in others.items()}
-        counted = (
-            [int(rows) for rows in frame.map_partitions(len).compute()] if series and others else []
-        )
-        if counted:
+        counted = []
+        if series and others:
+            counted = [int(rows) for rows in frame.map_partitions(len).compute()]
             lengths[next(iter(series))] = sum(counted)
-        return cls(
-            frame, others, blank, libraries.common_length(lengths) if others else None, counted
-        )
+        rows = libraries.common_length(lengths) if others else None
+        return cls(frame, others, blank, rows, counted)
 
     def filtered(self, filters: Sequence[Filter]) -> DaskSource:
         return replace(self, filters=filters)
@@ -73,7 +69,7 @@ class DaskSource:
         return {"kind": "Dask collection", "where": [str(condition) for condition in self.filters]}
 
     def partition(self, columns: Columns, part_rows: int, max_slices: int) -> Partitioning:
-        MemoryPart.of(self.blank, columns, self.filters)
+        MemoryPart.of(self.blank, columns, self.filters)  # Checks names and types before any task.
         names = needed_names(columns, self.filters)
         graph: dict[Any, Any] = {}
         blocks = []
@@ -128,18 +124,23 @@ def blank_of(column: Any) -> Any:
     """Something in memory with the type and dimensions of `column`, and no rows."""
     if not is_dask(column):
         return hold(column, "Each column")[:0]
-    if hasattr(type(column), "divisions"):
+    if _is_frame_or_series(column):
         return column._meta
     if hasattr(type(column), "chunks"):
         return np.empty((0,) * _flat(column).ndim, column.dtype)
     raise UsageError(f"A Dask {type(column).__name__} is no column. Pass an array or a series.")
 
 
+def _is_frame_or_series(value: Any) -> bool:
+    """Of Dask's. Its type is asked, since a frame computes its divisions."""
+    return hasattr(type(value), "divisions")
+
+
 def _flat(column: Any) -> Any:
     """The one column of a Dask array or frame of shape (n, 1)."""
     if not is_dask(column) or column.ndim != 2 or column.shape[1] != 1:
         return column
-    return column[column.columns[0]] if hasattr(type(column), "divisions") else column[:, 0]
+    return column[column.columns[0]] if _is_frame_or_series(column) else column[:, 0]
 
 
 def _sized(column: Any, name: str) -> Any:
@@ -195,6 +196,7 @@ def _array_column(block: Any, name: str) -> dict[str, Any]:
 
 
 def _held(part: MemoryPart) -> Mapping[str, Any]:
+    """Slices travel in a part, which pickles them without the rest of their columns."""
     return part.held
 
 

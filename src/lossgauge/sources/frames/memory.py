@@ -21,7 +21,6 @@ from lossgauge.sources.selection import (
     require_columns,
 )
 
-ORIGIN = "the input"
 _SAMPLE_ROWS = 2048
 _LONGEST_STRIDE = 61  # A prime, so that it keeps step with no calendar or panel.
 
@@ -71,7 +70,7 @@ class MemoryPart:
             for name in {*columns.keys, *filtered_names(self.filters)}
         }
         keys = {name: [arrays[name]] for name in columns.keys}
-        batch = Batch(self.rows, numbers, keys, [(0, ORIGIN)])
+        batch = Batch(self.rows, numbers, keys, [(0, "the input")])
         return passing_rows(batch, self.filters, arrays) if self.filters else batch
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -45,7 +45,15 @@ _KEY_TYPES = (
 
 def open_iceberg(given: Any, options: Mapping[str, Any]) -> TableSource:
     """`given` is an `Iceberg`, or a pyiceberg table or scan."""
-    return _of_name(given, options) if isinstance(given, Iceberg) else _of_object(given, options)
+    if isinstance(given, Iceberg):
+        return _of_name(given, options)
+    if hasattr(given, "metadata_location"):
+        scan, location = given.scan(), given.metadata_location
+    elif hasattr(given, "snapshot") and given.limit is None:
+        scan, location = given, given.table_metadata.location
+    else:
+        raise UsageError("Pass a pyiceberg table, or a scan of one snapshot without a limit.")
+    return _of_scan(scan, options, {"paths": [without_credentials(place_of(location))]})
 
 
 def _of_name(given: Iceberg, options: Mapping[str, Any]) -> TableSource:
@@ -71,54 +79,44 @@ def _of_name(given: Iceberg, options: Mapping[str, Any]) -> TableSource:
     return _of_scan(table.scan(snapshot_id=given.version), options, described)
 
 
-def _of_object(data: Any, options: Mapping[str, Any]) -> TableSource:
-    if hasattr(data, "metadata_location"):
-        paths = [without_credentials(place_of(data.metadata_location))]
-        return _of_scan(data.scan(), options, {"paths": paths})
-    if not hasattr(data, "snapshot") or data.limit is not None:
-        raise UsageError("Pass a pyiceberg table, or a scan of one snapshot without a limit.")
-    paths = [without_credentials(place_of(data.table_metadata.location))]
-    return _of_scan(data, options, {"paths": paths})
-
-
 def _of_scan(scan: Any, options: Mapping[str, Any], described: dict[str, Any]) -> TableSource:
-    def plan() -> TableSource:
-        schema = scan.update(selected_fields=("*",)).projection()
-        columns = _columns(schema, scan.table_metadata.name_mapping())
-        tasks = list(scan.plan_files())
-        filesystem, path_of = _filesystem(scan.io, tasks, options)
-        meaning = meaning_of(columns)
-        root = scan.table_metadata.location.rstrip("/")
-
-        def file_of(task: FileScanTask) -> TableFile:
-            _refuse_other_formats(task)
-            location = task.file.file_path
-            deleted = sorted((each.file_path, each.file_format) for each in task.delete_files)
-            deletes = PositionDeletes(
-                location,
-                [path_of(path) for path, kind in deleted if kind == FileFormat.PARQUET],
-                [path_of(path) for path, kind in deleted if kind == FileFormat.PUFFIN],
-            )
-            return TableFile(
-                without_credentials(location.removeprefix(f"{root}/")),
-                task.file.file_size_in_bytes,
-                file_version(meaning, " ".join(path for path, _ in deleted).encode()),
-                _partition_values(task, specs[task.file.spec_id], schema),
-                path_of(location),
-                columns,
-                deletes if deleted else None,
-            )
-
-        specs = scan.table_metadata.specs()
-        files = sorted(map(file_of, tasks), key=lambda file: natural_order(file.name))
-        version = snapshot.snapshot_id if (snapshot := scan.snapshot()) else None
-        about = {"kind": ICEBERG, **described, "version": version}
-        unselected = frozenset(columns) - {each.name for each in scan.projection().fields}
-        listing = TableListing(filesystem, files, about, version, columns, unselected)
-        return TableSource(listing).filtered(_row_filter(scan, schema))
-
     subject = f"the Iceberg table {described['paths'][0]}"
-    return planning(plan, subject, Secrets("", {**options, **scan.io.properties}))
+    secrets = Secrets("", {**options, **scan.io.properties})
+    return planning(lambda: _plan(scan, options, described), subject, secrets)
+
+
+def _plan(scan: Any, options: Mapping[str, Any], described: dict[str, Any]) -> TableSource:
+    metadata, schema = scan.table_metadata, scan.update(selected_fields=("*",)).projection()
+    columns = _columns(schema, metadata.name_mapping())
+    tasks = list(scan.plan_files())
+    filesystem, path_of = _filesystem(scan.io, tasks, options)
+    meaning, specs, root = meaning_of(columns), metadata.specs(), metadata.location.rstrip("/")
+
+    def file_of(task: FileScanTask) -> TableFile:
+        _refuse_other_formats(task)
+        location = task.file.file_path
+        deleted = sorted((each.file_path, each.file_format) for each in task.delete_files)
+        deletes = PositionDeletes(
+            location,
+            [path_of(path) for path, kind in deleted if kind == FileFormat.PARQUET],
+            [path_of(path) for path, kind in deleted if kind == FileFormat.PUFFIN],
+        )
+        return TableFile(
+            without_credentials(location.removeprefix(f"{root}/")),
+            task.file.file_size_in_bytes,
+            file_version(meaning, " ".join(path for path, _ in deleted).encode()),
+            _partition_values(task, specs[task.file.spec_id], schema),
+            path_of(location),
+            columns,
+            deletes if deleted else None,
+        )
+
+    files = sorted(map(file_of, tasks), key=lambda file: natural_order(file.name))
+    version = snapshot.snapshot_id if (snapshot := scan.snapshot()) else None
+    about = {"kind": ICEBERG, **described, "version": version}
+    unselected = frozenset(columns) - {each.name for each in scan.projection().fields}
+    listing = TableListing(filesystem, files, about, version, columns, unselected)
+    return TableSource(listing).filtered(_row_filter(scan, schema))
 
 
 def _row_filter(scan: Any, schema: Schema) -> Any:

@@ -15,7 +15,7 @@ from lossgauge.errors import DataError
 from lossgauge.sources import arrow
 
 _PERIOD, _INTERVAL = "pandas.period", "pandas.interval"
-_BRACKETS = {"right": "(]", "left": "[)", "both": "[]", "neither": "()"}
+_BRACKETS = {"right": ("(", "]"), "left": ("[", ")"), "both": ("[", "]"), "neither": ("(", ")")}
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _NUMPY_UNITS = {"M": "M", "D": "D", "h": "m", "H": "m", "min": "m", "T": "m", "s": "s", "S": "s"}
@@ -78,7 +78,7 @@ def _interval_texts(values: pa.Array, closed: str) -> pa.Array:
     lefts, rights = left.dictionary.to_pylist(), right.dictionary.to_pylist()
     width = arrow.from_numpy(np.array([len(rights)], np.int64))[0]
     pairs = pc.add(pc.multiply(left.indices, width), right.indices).dictionary_encode()
-    opening, closing = _BRACKETS[closed][0], _BRACKETS[closed][1]
+    opening, closing = _BRACKETS[closed]
     ends = (divmod(pair, len(rights)) for pair in pairs.dictionary.to_pylist())
     texts = [f"{opening}{lefts[low]}, {rights[high]}{closing}" for low, high in ends]
     return arrow.from_texts(texts).take(pairs.indices)

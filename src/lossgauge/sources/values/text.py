@@ -1,4 +1,4 @@
-"""Single values: the number, band or boolean that a text spells, and the text that labels a value."""
+"""Single values: the number, band or boolean that a text spells, and the label of a value."""
 
 import math
 import re
