@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import ge, gt, le, lt
 from typing import NamedTuple
 
@@ -98,11 +99,11 @@ class Comparison:
         least, greatest = extremes.to_pylist()
         return any(least <= text <= greatest for text in self._texts)
 
-    @property
+    @cached_property
     def _texts(self) -> tuple[str, ...]:
         return tuple(value.text.strip(PADDING) for value in self.values)
 
-    @property
+    @cached_property
     def _spelled(self) -> list[str]:
         """The values that ask for text to be read. With == and !=, quotes ask for the very text."""
         return [
@@ -110,6 +111,10 @@ class Comparison:
             for text, value in zip(self._texts, self.values, strict=True)
             if (self.operator in _ORDERINGS or not value.quoted) and spells_something(text)
         ]
+
+    @cached_property
+    def _spelled_set(self) -> SpelledSet:
+        return SpelledSet(self._spelled)
 
     def _follows_order_of(self, extremes: pa.Array) -> bool:
         """Statistics order text by its letters and padding, not by what it spells."""
@@ -159,7 +164,7 @@ class Comparison:
         if self.operator in _ORDERINGS:
             verdicts = [bool(text) and self._is_in_order(text) for text in distinct]
         else:
-            exact, spelled = set(self._texts), SpelledSet(self._spelled)
+            exact, spelled = set(self._texts), self._spelled_set
             wanted = self.operator == "=="
             verdicts = [(text in exact or text in spelled) == wanted for text in distinct]
         return np.array([*verdicts, False]).take(positions)

@@ -1,4 +1,4 @@
-"""Look for a column's name in a footer without parsing it, which takes ten times as long."""
+"""Look for a column's name in a footer without parsing it, which would take far longer."""
 
 from collections.abc import Collection
 
