@@ -166,3 +166,96 @@ def test_a_typo_in_the_configuration_is_posted(book, hook, right, typo, message)
     [post] = hook.posts
     assert post["status"] == "failure"
     assert message in post["text"]
+
+
+def test_a_feed_that_loses_its_past_does_not_pass_for_a_young_one(book, run):
+    book.fill(1, 2, 3, 4, 5)
+    assert run() is None
+    for month in (1, 2, 3, 4):
+        shutil.rmtree(book.data / f"month=2024-0{month}")
+    for day in (2, 3, 4):
+        assert "GAP: 2024-04" in run(f"2024-05-0{day}")
+
+
+@pytest.mark.parametrize("column", ["month", "inception"])
+def test_a_feed_that_drops_each_period_before_it_matures(book, run, column):
+    alarms = []
+    for month in (1, 2, 3, 4):
+        shutil.rmtree(book.data, ignore_errors=True)
+        book.fill(month)
+        alarms.append(run(f"2024-0{month}-28", periods={"column": column, "maturity": 1}))
+    assert alarms[:2] == [None, None]
+    assert "GAP: 2024-01" in alarms[2]
+    assert "GAP: 2024-02" in alarms[3]
+
+
+def test_rows_without_a_date_add_up_over_the_nights_of_a_period(book, run):
+    book.fill(3, 4)
+    assert run("2024-04-30", evaluate=DROPPING) is None
+    alarms = []
+    for day in (1, 2, 3):
+        book.put(f"5-{day}.parquet", with_first(book.month(5, rows=65), "inception", None, 8))
+        alarms.append(run(f"2024-05-0{day}", evaluate=DROPPING))
+    assert alarms[:2] == [None, None]
+    assert "1.19% of the new rows have no date" in alarms[2]
+    book.fill(5)
+    assert run("2024-06-01", evaluate=DROPPING) is None
+
+
+def test_restated_periods_do_not_hide_new_rows_without_a_date(book, run):
+    book.fill(1, 2, 3)
+    assert run("2024-04-01", evaluate=DROPPING) is None
+    book.fill(1, 2, 3, seed=1)
+    book.put("4.parquet", with_first(book.month(4), "inception", None, 60))
+    assert "3.00% of the new rows have no date" in run(evaluate=DROPPING)
+
+
+@pytest.mark.parametrize(("undated", "alarms"), [(10, False), (60, True)])
+def test_rows_without_a_date_count_against_immature_periods_too(book, run, undated, alarms):
+    for month in (1, 2, 3, 4):
+        book.put(f"{month}.parquet", with_first(book.month(month), "inception", None, undated))
+    settings = {"evaluate": DROPPING, "periods": {"maturity": 3}}
+    assert run("2024-04-30", **settings) is None
+    assert ("3.00% of the new rows" in (run(**settings) or "")) == alarms
+    assert book.run(**settings).exit_status == 3 * alarms
+
+
+def test_a_feed_in_which_no_row_has_a_date(book, run):
+    book.put("4.parquet", replaced(book.month(4), "inception", pa.nulls(2000, pa.date32())))
+    assert "100% of the new rows have no date" in run(evaluate=DROPPING, allow_gaps=True)
+
+
+def test_claims_where_a_model_expects_nothing(book, run):
+    book.put("4.parquet", replaced(book.month(4), "gbm", [0.0] * 2000))
+    told = run(evaluate={"metrics": "A/E"})
+    assert "A/E of gbm is infinite, as nothing was expected, above max (1.100)" in told
+    assert "BREACH in 2024-04" in backtest.report(book.store, book.root / "a.html").read_text()
+
+
+def test_an_earlier_breach_that_changes_sides_is_news(book, run):
+    book.put("3.parquet", steady(3, claims=250, expected=500))
+    book.put("4.parquet", steady(4, claims=500, expected=500))
+    assert run() is None
+    book.put("3.parquet", steady(3, claims=1000, expected=500))
+    assert "2024-03: A/E of glm is 2.000, above max" in run()
+
+
+def test_a_breach_whose_post_failed_is_raised_until_one_arrives(book, run, hook):
+    book.fill(1, 2, 3, 4)
+    assert run() is None
+    book.fill(3, north_drift=2)
+    hook.answers = [404]
+    for _ in range(2):
+        assert "BREACH in 2024-03" in run()
+    hook.answers = [200]
+    assert "BREACH in 2024-03" in run()
+    assert run() is None
+
+
+def test_a_breach_that_was_stored_and_never_posted(book, run):
+    book.fill(1, 2, 3, 4)
+    assert run() is None
+    book.fill(3, north_drift=2)
+    assert book.run(checks=[RATIO]).exit_status == 3
+    assert "BREACH in 2024-03" in run()
+    assert run() is None

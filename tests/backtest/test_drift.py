@@ -130,3 +130,28 @@ def test_a_breach_names_the_factors_that_moved_and_the_weak_spots(book):
         assert "region" in {row["column"] for row in described["moved"]}
         assert {row["model"] for row in described["weak_spots"]} == {"gbm"}
         assert "gbm has a weak spot where region" in " ".join(described["reasons"])
+
+
+def test_all_factors_are_not_the_serial_numbers(book):
+    for month in (1, 2, 3):
+        ages = np.random.default_rng(month).uniform(18, 90, 2000)
+        table = book.month(month).append_column("age", pa.array(ages))
+        serials = pa.array(np.arange(2000) + 2000 * month)
+        book.put(f"{month}.parquet", table.append_column("policy_id", serials))
+    assert book.run("2024-04-01", evaluate={"factors": "all"}, checks=[PSI]).status == "ok"
+    assert set(backtest.drift(book.store)["column"].to_pylist()) == {"glm", "gbm", "region", "age"}
+
+
+def test_a_look_back_calls_no_period_deleted_for_being_immature(book):
+    book.fill(1, 2, 3, 4)
+    book.run(**WATCHING)
+    assert book.run("2024-04-01", **WATCHING).changes["deleted"] == []
+    assert list(book.recorded()) == ["2024-01", "2024-02"]
+
+
+def test_a_run_replaces_an_outdated_psi_whose_file_is_gone(book):
+    book.fill(1, 2, 3, 4)
+    book.run(**WATCHING)
+    shutil.rmtree(book.store / "_drift")
+    book.put("month=2024-04/part-0.parquet", northern(book, 4))
+    assert [each.column for each in book.run(**WATCHING).breaches] == ["region"]

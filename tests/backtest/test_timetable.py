@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from clusters import wait_until
 from lossgauge import UsageError, backtest
 from lossgauge.backtest import timetable
 
@@ -78,6 +79,16 @@ def test_each_failed_run_is_posted_once_and_the_schedule_goes_on(schedule):
     assert "ended from outside, with status 1" in killed
     assert "There is no file or folder" in no_data
     assert "Cannot read" in no_file
+
+
+@pytest.mark.slow
+def test_a_run_that_does_not_end_is_posted(schedule, hook, monkeypatch):
+    def hangs(config):
+        wait_until(lambda: hook.posts)
+        return [sys.executable, "-c", ""]
+
+    monkeypatch.setattr(timetable, "_OVERDUE_SECONDS", 0.01)
+    assert "has not ended after a day" in schedule(hangs)[0]
 
 
 @pytest.mark.slow

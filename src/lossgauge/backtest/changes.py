@@ -9,11 +9,10 @@ from lossgauge.backtest.checks.standings import Standing
 from lossgauge.backtest.checks.verdicts import BREACH
 from lossgauge.backtest.checks.volume import EXCLUDED
 from lossgauge.backtest.store.files import StoreFiles
-from lossgauge.backtest.store.records import PeriodRecord
+from lossgauge.backtest.store.records import IMMATURE, PeriodRecord
 from lossgauge.backtest.store.schemas import DRIFT
 from lossgauge.backtest.store.versions import figures_differ
 from lossgauge.errors import ExecutionError
-from lossgauge.wording import percent
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,14 @@ class PeriodChanges:
         restated, deleted, touched = [], [], set()
         for new in (each.record for each in after):
             old = olds.get(new.period)
-            if old is None or _differ(files, old, new):
+            if old and _figures_changed(files, old, new):
                 touched.add(new.period)
-                if old and old.fingerprint and new.fingerprint:
-                    if _figures_changed(files, old, new):
-                        restated.append(new.period)
-                elif old and old.fingerprint and not new.provisional:
+                if old.fingerprint and new.fingerprint:
+                    restated.append(new.period)
+                elif old.fingerprint and new.stage != IMMATURE:
                     deleted.append(new.period)
+            elif not old or old.known_share != new.known_share or _psi_changed(files, old, new):
+                touched.add(new.period)
         return cls(files, before, after, restated, deleted, frozenset(touched))
 
     def newly_breached(self) -> set[str]:
@@ -60,18 +60,6 @@ class PeriodChanges:
         known = {each.period: _breached(each) for each in self._old_standings(suspects)}
         return {each.period for each in suspects if _breached(each) - known.get(each.period, set())}
 
-    def undated_alarm(self, undated: int, limit: float) -> str | None:
-        """Rows without a date are in no period, so the new ones count against the new periods."""
-        last = max((each.run for each in self.before), key=lambda run: run.name, default=None)
-        new = undated - (last.undated_rows if last else 0)
-        scored = [each for each in self.after if each.rows]
-        touched = [each for each in scored if each.period in self.touched] or scored[-1:]
-        window = self.after[0].record.run.settings.window
-        share = new / (new + sum(each.rows for each in touched) / window) if new > 0 else 0.0
-        if share <= limit:
-            return None
-        return f"{percent(share)} of the new rows have no date, and were dropped."
-
     def _old_standings(self, suspects: Sequence[Standing]) -> list[Standing]:
         recorded = {each.period for each in self.before}
         if recorded.isdisjoint(each.period for each in suspects):
@@ -82,13 +70,14 @@ class PeriodChanges:
             return []
 
 
-def _differ(files: StoreFiles, old: PeriodRecord, new: PeriodRecord) -> bool:
-    if old.known_share != new.known_share or _figures_changed(files, old, new):
-        return True
+def _psi_changed(files: StoreFiles, old: PeriodRecord, new: PeriodRecord) -> bool:
     if old.drift == new.drift or not old.drift or not new.drift:
         return False
-    before, after = (files.table(DRIFT, each)["psi"] for each in (old.drift, new.drift))
-    return not before.equals(after)
+    try:
+        before = files.table(DRIFT, old.drift)
+    except ExecutionError:
+        return True
+    return not before["psi"].equals(files.table(DRIFT, new.drift)["psi"])
 
 
 def _figures_changed(files: StoreFiles, old: PeriodRecord, new: PeriodRecord) -> bool:
@@ -105,4 +94,4 @@ def _figures_changed(files: StoreFiles, old: PeriodRecord, new: PeriodRecord) ->
 
 
 def _breached(standing: Standing) -> set[tuple[Any, ...]]:
-    return {(e.metric, e.segment, e.level, e.model, e.column) for e in standing.having(BREACH)}
+    return {(*each.cell, each.column, each.is_above) for each in standing.having(BREACH)}

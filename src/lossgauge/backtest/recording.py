@@ -13,9 +13,17 @@ from lossgauge.backtest.updating import Updater
 def period_records(
     run: RunRecord, timeline: Timeline, updater: Updater, before: Sequence[PeriodRecord]
 ) -> list[PeriodRecord]:
-    """Oldest first. A period outside the mature ones is recorded only if it has a result."""
+    """Oldest first, from the first whole window or the first period that had figures until now.
+
+    A period outside the mature ones is recorded only if it has a result.
+    """
     label = run.settings.calendar.label
-    mature, stage = _mature_periods(run, timeline, updater, before)
+    before = [each for each in before if each.run.settings.scores_like(run.settings)]
+    starts = [period + run.settings.window - 1 for period in updater.with_data]
+    starts += [run.settings.calendar.named(each.period) for each in before if each.fingerprint]
+    mature = timeline.mature(starts)
+    is_young = all(start > mature[-1] for start in starts) and _is_new(updater, before, mature[-1])
+    stage = EARLY if is_young else MATURE
     finished = [period for period in updater.with_data if period <= timeline.newest_finished]
     shares = {period: known for period in finished if (known := timeline.known_shares(period))}
     windows = {label(last): span for last, span in timeline.windows(updater.with_data).items()}
@@ -43,21 +51,15 @@ def period_records(
     return records
 
 
-def _mature_periods(
-    run: RunRecord, timeline: Timeline, updater: Updater, before: Sequence[PeriodRecord]
-) -> tuple[range, str]:
-    """From the first whole window, or from the first period that had figures until now.
+def _is_new(updater: Updater, before: Sequence[PeriodRecord], newest: int) -> bool:
+    """Whether a feed that fills no mature window has only just begun.
 
-    The stage is early if the feed is alive, but too young to have filled a mature window.
+    One that has lost its past, or that drops each period before it matures, holds the same data.
     """
-    settings, portfolio, newest = run.settings, updater.portfolio, timeline.newest_mature
-    starts = [period + settings.window - 1 for period in updater.with_data]
-    starts += [
-        settings.calendar.named(each.period)
-        for each in before
-        if each.fingerprint and each.run.settings == settings
-    ]
-    has_unopened = len(portfolio.holdings) < len(portfolio.source.fragments)
-    is_alive = has_unopened or any(period >= newest for period in updater.with_data)
-    is_young = is_alive and all(start > newest for start in starts)
-    return timeline.mature(starts), EARLY if is_young else MATURE
+    settings = updater.config.settings
+    label = settings.calendar.label(newest)
+    is_alive = any(period >= newest for period in updater.portfolio.periods)
+    if not is_alive or any(each.stage == MATURE and each.period <= label for each in before):
+        return False
+    long_ago = updater.store.last_run_through(newest - settings.window + 1, settings.calendar)
+    return not (long_ago and long_ago[0].run.settings.scores_like(settings))

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from lossgauge.backtest.periods.calendar import Span
 from lossgauge.backtest.store.records import RunRecord
-from lossgauge.backtest.store.schemas import MIXES, REFERENCES
+from lossgauge.backtest.store.schemas import MIXES
 from lossgauge.backtest.store.store import Store
 from lossgauge.backtest.updating import Updater, scope_of
 
@@ -28,7 +28,7 @@ def _kept(updater: Updater, kind: str, name: str, span: Span) -> str | None:
         return None
     stored, scope = store.files.names(kind), scope_of(updater.config.settings, kind)
     for run in store.runs():
-        fingerprint = {REFERENCES: run.references.get(name), MIXES: run.mix}[kind]
+        fingerprint = run.mix if kind == MIXES else run.references.get(name)
         if fingerprint in stored and scope_of(run.settings, kind) == scope:
             table = store.files.table(kind, fingerprint)
             if _first(table, "period") == name:
@@ -39,8 +39,7 @@ def _kept(updater: Updater, kind: str, name: str, span: Span) -> str | None:
 
 def _periods_then(store: Store, run: RunRecord, span: Span) -> int:
     """How many had data for a run of format 1, whose references do not say."""
-    held = set().union(*(each.periods for each in store.inputs(run).values()))
-    return max(len(held.intersection(span.periods)), 1)
+    return max(len(store.periods_seen(run).intersection(span.periods)), 1)
 
 
 def _first(table: pa.Table, column: str) -> Any:

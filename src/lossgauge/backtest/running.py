@@ -12,7 +12,7 @@ from lossgauge.backtest.checks.verdicts import BREACH
 from lossgauge.backtest.config import Config
 from lossgauge.backtest.config.reading import readable_webhook
 from lossgauge.backtest.config.tables import PSI
-from lossgauge.backtest.output.webhook import notify, notify_of_failure
+from lossgauge.backtest.output.webhook import DELIVERED, notify, notify_of_failure
 from lossgauge.backtest.periods.inventory import state_of
 from lossgauge.backtest.periods.timeline import Timeline
 from lossgauge.backtest.recording import period_records
@@ -21,6 +21,7 @@ from lossgauge.backtest.store.records import RunRecord
 from lossgauge.backtest.store.schemas import FIGURES, MIXES, REFERENCES, WEAK_SPOTS
 from lossgauge.backtest.store.store import Store
 from lossgauge.backtest.summary import Summary
+from lossgauge.backtest.undated import undated_alarm
 from lossgauge.backtest.updating import RESULTS_VERSION, Updater
 from lossgauge.errors import UsageError
 from lossgauge.io.atomic import PathLike
@@ -46,11 +47,10 @@ def run(config: PathLike | Mapping[str, Any], as_of: date | str | None = None) -
     try:
         checked = Config.to_run(config)
         today = datetime.now(checked.zone).date()
-        summary = _Backtest(checked, today if as_of is None else _date_of(as_of), today).run()
+        return _Backtest(checked, today if as_of is None else _date_of(as_of), today).run()
     except Exception as error:
         notify_of_failure(readable_webhook(config), error)
         raise
-    return replace(summary, webhook=notify(checked.webhook, summary))
 
 
 def _date_of(as_of: date | str) -> date:
@@ -73,15 +73,26 @@ class _Backtest:
         self._updater = Updater(config, self._store, newest)
 
     def run(self) -> Summary:
-        files = self._store.files
+        summary = self._recorded()
+        outcome = notify(self._config.webhook, summary)
+        if outcome == DELIVERED and any(each.record.newly_breached for each in summary.periods):
+            self._store.mark_posted(summary.run)
+        return replace(summary, webhook=outcome)
+
+    def _recorded(self) -> Summary:
+        files, webhook = self._store.files, self._config.webhook
         self._store.mark()
         record = self._run_record()
         records = period_records(record, self._timeline, self._updater, self._before)
         judged = standings(files, records)
         changes = PeriodChanges.between(files, self._before, judged)
-        if alarm := changes.undated_alarm(record.undated_rows, record.rules.max_excluded):
+        if alarm := undated_alarm(record, judged, self._updater, self._timeline.newest_finished):
             record = replace(record, alarms=[*record.alarms, alarm])
         news = changes.newly_breached()
+        if webhook and BREACH in webhook.on:
+            news |= self._store.unposted(self._before) & {
+                e.period for e in judged if e.having(BREACH)
+            }
         judged = [_amended(each, run=record, newly_breached=each.period in news) for each in judged]
         if self._config.options.factors:
             judged = self._with_weak_spots(judged)

@@ -22,6 +22,7 @@ from lossgauge.io.atomic import PathLike
 
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 5
+_OVERDUE_SECONDS = 24 * 3600
 _OUTCOMES = {0: "finished", ALARM_STATUS: "raised an alarm"}
 
 
@@ -94,7 +95,7 @@ def _run_and_tell(
     path: Path, style: str, webhook: Webhook | None, stop: threading.Event
 ) -> Webhook | None:
     """Run once, and post what the run itself could not. The last webhook that could be read."""
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, _telling_if_overdue(readable_webhook(path) or webhook):
         # On Windows no exit status tells a process that was killed from one that failed.
         receipt = Path(folder, "ended")
         arguments = ["backtest", "run", str(path), "--format", style, "--receipt", str(receipt)]
@@ -127,6 +128,18 @@ def _run(command: list[str], stop: threading.Event) -> int | None:
                 process.wait(_GRACE_SECONDS)
             process.kill()
     return None if stop.is_set() else process.returncode
+
+
+@contextmanager
+def _telling_if_overdue(webhook: Webhook | None) -> Iterator[None]:
+    """A run that hangs would silence the schedule. It is not ended, as it may only be long."""
+    error = ExecutionError("It has not ended after a day, and no other run starts until it does.")
+    timer = threading.Timer(_OVERDUE_SECONDS, notify_of_failure, [webhook, error])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 @contextmanager

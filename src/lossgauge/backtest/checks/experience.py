@@ -6,7 +6,7 @@ import math
 from statistics import median
 from typing import NamedTuple
 
-from lossgauge.backtest.checks.evidence import Cell, PeriodEvidence, expected_of
+from lossgauge.backtest.checks.evidence import Cell, PeriodEvidence, cell_of, expected_of
 from lossgauge.backtest.checks.verdicts import Bound, Excess
 from lossgauge.backtest.store.schemas import Row
 from lossgauge.definitions.catalogue import ACTUAL_TO_EXPECTED
@@ -73,7 +73,7 @@ def experiences(evidence: PeriodEvidence) -> dict[Cell, Bases]:
         expected = expected_of(row)
         if expected <= 0 or row["value"] is None:
             continue
-        bases = found[row["segment"], row["level"], row["model"], row["metric"]] = []
+        bases = found[cell_of(row)] = []
         for basis in (_CAPPED,) if row["uncapped_value"] is None else (_CAPPED, _UNCAPPED):
             if (row["model"], basis) not in dispersions:
                 dispersions[row["model"], basis] = _dispersions(evidence, row["model"], basis)

@@ -14,12 +14,7 @@ from lossgauge.backtest.checks.figures import figure_cases
 from lossgauge.backtest.checks.ratios import MOST_POOLED, Lookback, ratio_cases
 from lossgauge.backtest.checks.stability import stability_cases
 from lossgauge.backtest.checks.standings import Standing
-from lossgauge.backtest.checks.verdicts import (
-    BREACH,
-    Case,
-    Verdict,
-    decided,
-)
+from lossgauge.backtest.checks.verdicts import BREACH, Case, Verdict, decided
 from lossgauge.backtest.checks.volume import exclusion_cases, volume_cases
 from lossgauge.backtest.config.tables import PSI, VOLUMES
 from lossgauge.backtest.store.files import StoreFiles
@@ -103,9 +98,8 @@ class _Judge:
         cells: dict[Cell, Bases],
         verdicts: list[Verdict],
     ) -> None:
-        alone = [each for each in verdicts if each.status == BREACH and each.pooled == 1]
-        breached = frozenset((e.segment, e.level, e.model, e.metric) for e in alone)
-        self._past[position] = evidence.period, cells, breached
+        alone = frozenset(e.cell for e in verdicts if e.status == BREACH and e.pooled == 1)
+        self._past[position] = evidence.period, cells, alone
         self._past.pop(position - MOST_POOLED, None)
         self._previous = evidence
         if evidence.has_losses:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -42,6 +43,10 @@ def ratio_cases(
         lack = evidence.lack(row, task.least_claims)
         if rebased and row["segment"] is None and evidence.has_losses:
             yield Case(verdict.lacking("rebased, so always 1"))
+        elif row["expected"] == 0 and row["actual"] > 0 and row["claims"] >= task.least_claims:
+            # The A/E is undefined, but past any upper bound.
+            passed = [Crossing(e.crossed, [Excess(math.inf)]) for e in bounds if e.side > 0]
+            yield Case(verdict.lacking(lack), passed)
         elif cell not in cells or not (row["claims"] or evidence.claim_size):
             yield Case(verdict.lacking(lack or "no claim has been seen yet"))
         else:

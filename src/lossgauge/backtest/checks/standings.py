@@ -5,13 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from lossgauge.backtest.checks.verdicts import (
-    BREACH,
-    INSUFFICIENT,
-    OK,
-    WATCH,
-    Verdict,
-)
+from lossgauge.backtest.checks.verdicts import BREACH, INSUFFICIENT, OK, WATCH, Verdict
 from lossgauge.backtest.store.records import MATURE, PeriodRecord
 from lossgauge.backtest.store.schemas import Row
 

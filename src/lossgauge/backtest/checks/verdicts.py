@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lossgauge.backtest.config.tables import Check
 from lossgauge.definitions.chance import critical_z, student_quantile
@@ -37,6 +37,15 @@ class Verdict:
     pooled: int = 1
     """How many periods together are past the bound, where the period alone would not do."""
     pooled_value: float | None = None
+
+    @property
+    def cell(self) -> tuple[str | None, ...]:
+        return self.segment, self.level, self.model, self.metric
+
+    @property
+    def is_above(self) -> bool:
+        """Whether the bound that it is past is an upper one."""
+        return str(self.reason).startswith("above")
 
     def within(self, bounds: Sequence[Bound]) -> Verdict:
         low = max((each.at for each in bounds if each.side < 0), default=None)
@@ -105,8 +114,8 @@ class Crossing(NamedTuple):
         return all(each.is_beyond_chance(z) for each in self.excesses)
 
     def told(self, verdict: Verdict, status: str) -> Verdict:
-        pool: dict[str, Any] = {"pooled": self.pooled, "pooled_value": self.pooled_value}
-        return replace(verdict, status=status, reason=self.reason, **pool)
+        verdict = replace(verdict, pooled=self.pooled, pooled_value=self.pooled_value)
+        return replace(verdict, status=status, reason=self.reason)
 
 
 class Case(NamedTuple):

@@ -33,8 +33,10 @@ from lossgauge.grouping.levels import are_dates
 from lossgauge.grouping.segmentations import Segmentation, segmentations_of
 from lossgauge.scoring.plan import Grouping, Plan
 from lossgauge.scoring.run import prepared
+from lossgauge.sources.base import Source
 
 _CELLS_PER_ROUND = 250_000  # levels times periods, whose sums every part holds
+_SERIAL_OVERLAP = 0.2  # of a serial number's weight, in the bands that two periods share
 
 
 class Banding(NamedTuple):
@@ -63,18 +65,19 @@ class MixScorer:
         self._config, self._portfolio = config, portfolio
         # A mix needs no outcome, so nothing may be scaled to one.
         self._options = replace(config.options, rebase=False, predicted_capped=None, policy=None)
-        self._takes_all = False
         self._weighed: dict[int, Mix] = {}
         """The reference's own periods, which need not be read again for their PSI."""
 
     def reference(self, span: Span) -> list[Row]:
         """The weight in each level of each column."""
-        bandings, levels = self._bandings(span)
+        source = self._portfolio.within([span])
+        plan = Plan.of(self._options, source.column_names).with_factors(source)
+        bandings, levels = self._bandings(source, plan)
         self._weighed = self._mixes(bandings, levels, span.periods)
         mixes = list(self._weighed.values())
         if not mixes:
             return []
-        if self._takes_all and len(mixes) > 1:
+        if plan.factors.takes_all and len(mixes) > 1:
             bandings = [each for each in bandings if not _tells_the_period(each, mixes)]
         weights = {each: _pooled([mix.weights[each] for mix in mixes]) for each in bandings}
         rows = Mix(weights, math.fsum(mix.squares for mix in mixes)).effective_rows
@@ -101,18 +104,15 @@ class MixScorer:
                 ]
         return found
 
-    def _bandings(self, span: Span) -> tuple[list[Banding], int]:
+    def _bandings(self, source: Source, plan: Plan) -> tuple[list[Banding], int]:
         """Of each model and then each factor, and how many levels the factors have."""
-        source = self._portfolio.within([span])
-        plan = Plan.of(self._options, source.column_names).with_factors(source)
         with prepared(source, plan, [], self._config.runtime) as (session, banded):
             job = MixJob(
                 replace(banded, groupings=()), partial(RateHistograms, list(plan.predictions))
             )
             histograms, _ = session.run(job, "Bands")
         factors = [each.factor for each in banded.groupings if each.factor]
-        self._takes_all = plan.factors.takes_all
-        if self._takes_all:
+        if plan.factors.takes_all:
             factors = [each for each in factors if not _holds_dates(each)]
         bandings = [
             Banding(model, model, json.dumps(band_edges(histograms[model])))
@@ -184,5 +184,13 @@ def _holds_dates(factor: Factor) -> bool:
 
 
 def _tells_the_period(banding: Banding, mixes: Sequence[Mix]) -> bool:
-    """As a key such as `year` or `month` does."""
-    return not banding.model and all(len(mix.weights[banding]) == 1 for mix in mixes)
+    """As a key such as `year` or `month` does, or a serial number."""
+    if banding.model:
+        return False
+    weights = [mix.weights[banding] for mix in mixes]
+    if banding.bands == banding.column:
+        return all(len(each) == 1 for each in weights)
+    first, last = weights[0], weights[-1]
+    totals = math.fsum(first.values()), math.fsum(last.values())
+    shared = (min(first[band] / totals[0], last[band] / totals[1]) for band in first.keys() & last)
+    return math.fsum(shared) < _SERIAL_OVERLAP

@@ -41,7 +41,6 @@ class Config:
         self.options = Options(**{name: table[name] for name in keys_of(Options)})
         self.runtime = Runtime(**{name: table[name] for name in keys_of(Runtime)})
         self.wording = {name: table[name] for name in WORDING if table.get(name)}
-        self._factors = table["factors"]
         self.periods, self.webhook = _developed(file.periods), file.webhook
         if self.periods.development and self.options.rebase:
             raise UsageError("periods.development gives the level of A/E, which rebase removes.")
@@ -77,7 +76,7 @@ class Config:
     def mix_reference(self) -> str | None:
         """The reference of PSI: a psi check's or, to tell which factors moved, any check's."""
         checks = [check for check in self.rules.checks if check.metric == PSI]
-        if self._factors:
+        if self.options.factors:
             checks += self.rules.checks
         return next((check.reference_name for check in checks if check.reference), None)
 

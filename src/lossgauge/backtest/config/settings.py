@@ -53,6 +53,10 @@ class Settings:
     def window(self) -> int:
         return int(self.periods.get("window", 1))
 
+    def scores_like(self, other: Settings) -> bool:
+        """Whether the same rows give a period the same figures."""
+        return (self.scope, self.window) == (other.scope, other.window)
+
 
 def _set_keys(values: Mapping[str, Any], table: Any) -> dict[str, Any]:
     defaults = {name: field.default for name, field in table.model_fields.items()}

@@ -131,13 +131,16 @@ def _crossing(run: RunRecord, verdict: Verdict) -> str:
         subject += f" of {run.label(owner)}"
     if verdict.segment is not None:
         subject += f" in {cell_name(run, verdict.segment, verdict.level)}"
-    bound = verdict.high if str(verdict.reason).startswith("above") else verdict.low
+    bound = verdict.high if verdict.is_above else verdict.low
     found = f"{verdict.reason} ({figure(bound, 4)})"
     if verdict.pooled > 1:
         found = f"and {pool_text(verdict)}, {found}"
     if verdict.status == WATCH:
         found += ", but within chance"
-    return f"{verdict.period}: {subject} is {figure(verdict.value, 4)}, {found}."
+    value = (
+        "infinite, as nothing was expected" if verdict.value is None else figure(verdict.value, 4)
+    )
+    return f"{verdict.period}: {subject} is {value}, {found}."
 
 
 def _move(run: RunRecord, row: Row) -> str:

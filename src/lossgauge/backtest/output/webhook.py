@@ -11,6 +11,8 @@ from lossgauge.backtest.output.messages import body_of
 from lossgauge.backtest.summary import Summary
 from lossgauge.errors import LossgaugeError
 
+DELIVERED = "delivered"
+
 _TITLE = "lossgauge backtest"
 _TIMEOUT_SECONDS = 10
 _PAUSES = (0.5, 1.5, 4)
@@ -51,7 +53,7 @@ def _deliver(webhook: Webhook, title: str, content: Mapping[str, Any]) -> str:
             sleep(min(failure.retry_after or pause, _LONGEST_PAUSE))
             failure = _post(url, body)
     if failure is None:
-        return "delivered"
+        return DELIVERED
     logging.getLogger("lossgauge").warning("The webhook was not delivered: %s.", failure.cause)
     return f"failed: {failure.cause}"
 

@@ -47,6 +47,8 @@ class DataFiles:
         self.source = source.subset(with_joined_key(source.fragments, self._column))
         self.holdings: dict[Fragment, Holding] = {}
         """In input order, once `take_stock` has found them."""
+        self.periods: set[int] = set()
+        """Those with data. Of an unopened file, the first that its key names."""
 
     def within(self, spans: Iterable[Span]) -> FragmentedSource:
         """The rows of these periods alone. No file without any is opened."""
@@ -59,16 +61,19 @@ class DataFiles:
 
     def take_stock(self, known: Mapping[FileState, Holding], newest: int) -> None:
         """A new file under the key of a period after `newest` stays unopened."""
-
-        def is_later(file: Fragment) -> bool:
-            span = self._calendar.span(file.keys.get(self._column) or "")
-            return span is not None and span.first > newest
-
-        files = self.source.fragments
-        new = [file for file in files if state_of(file) not in known and not is_later(file)]
+        new = []
+        for file in self.source.fragments:
+            if state_of(file) not in known:
+                span = self._calendar.span(file.keys.get(self._column) or "")
+                if span and span.first > newest:
+                    self.periods.add(span.first)
+                else:
+                    new.append(file)
         found = dict(zip(map(state_of, new), in_parallel(self._look_into, new), strict=True))
         found |= known
+        files = self.source.fragments
         self.holdings = {file: found[state_of(file)] for file in files if state_of(file) in found}
+        self.periods.update(*(held.periods for held in self.holdings.values()))
 
     def refuse_undated(self) -> None:
         undated = [(file, held) for file, held in self.holdings.items() if held.undated]

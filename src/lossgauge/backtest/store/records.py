@@ -63,6 +63,10 @@ class PeriodRecord:
     """The same with the days since, which a feed that is updated daily already holds."""
     newly_breached: bool = False
 
+    @property
+    def is_scored(self) -> bool:
+        return bool(self.fingerprint or self.provisional)
+
     def scored_table(self, files: StoreFiles) -> pa.Table | None:
         """The period's final figures, or else its provisional ones."""
         if self.fingerprint:

@@ -8,7 +8,7 @@ FORMAT_VERSION = 2
 
 FIGURES, REFERENCES, PROVISIONAL = "figures", "_references", "_provisional"
 MIXES, DRIFT, WEAK_SPOTS = "_mixes", "_drift", "_weak_spots"
-INPUTS, RUNS = "_inputs", "_runs"
+INPUTS, RUNS, POSTED = "_inputs", "_runs", "_posted"
 
 Row = dict[str, Any]
 
@@ -75,4 +75,5 @@ SCHEMAS = {
         ("known_share known_share_now", _NUMBER),
         ("newly_breached", pa.bool_()),
     ),
+    POSTED: _schema(("run", _TEXT)),
 }

@@ -7,11 +7,11 @@ from datetime import UTC, date, datetime
 from typing import Any
 from uuid import uuid4
 
-from lossgauge.backtest.periods.calendar import Calendar
+from lossgauge.backtest.periods.calendar import Calendar, day_of
 from lossgauge.backtest.periods.inventory import FileState, Holding
 from lossgauge.backtest.store.files import StoreFiles, digest
 from lossgauge.backtest.store.records import IMMATURE, PeriodRecord, RunRecord, records_of, rows_of
-from lossgauge.backtest.store.schemas import FORMAT_VERSION, INPUTS, RUNS
+from lossgauge.backtest.store.schemas import FORMAT_VERSION, INPUTS, POSTED, RUNS
 
 
 class Store:
@@ -36,15 +36,24 @@ class Store:
     def commit(self, records: Sequence[PeriodRecord]) -> None:
         self.files.put(RUNS, {records[0].run.name: rows_of(records)})
 
+    def mark_posted(self, run: RunRecord) -> None:
+        self.files.put(POSTED, {run.name: [{"run": run.name}]})
+
+    def unposted(self, records: Sequence[PeriodRecord]) -> set[str]:
+        """The periods whose new breach reached no webhook."""
+        news = [each for each in records if each.newly_breached]
+        posted = self.files.names(POSTED) if news else set()
+        return {each.period for each in news if each.run.name not in posted}
+
     def current(self) -> list[PeriodRecord]:
         """Oldest period first. A run replaces the periods that were due by its `as_of`.
 
         So an earlier run counts only if it reached further, and only with the latest settings.
         """
         found: dict[str, PeriodRecord] = {}
-        settings, reached = None, ""
+        settings, reached = None, date.min
         for name in reversed(self.run_names):
-            reach = name.rpartition("_")[2]
+            reach = _reach(name)
             if reach <= reached:
                 continue
             records = self._records(name)
@@ -52,10 +61,16 @@ class Store:
             if records[0].run.settings == settings:
                 found = {period: each for period, each in found.items() if each.stage != IMMATURE}
                 for each in records:
-                    if str(each.due) > reached or each.stage == IMMATURE:
+                    if each.due > reached or each.stage == IMMATURE:
                         found.setdefault(each.period, each)
             reached = reach
         return [found[period] for period in sorted(found)]
+
+    def last_run_through(self, period: int, calendar: Calendar) -> list[PeriodRecord]:
+        """The records of the last run that was made as of that period or before; none if none."""
+        end = calendar.start(period + 1)
+        names = [name for name in reversed(self.run_names) if day_of(_reach(name)) < end]
+        return self._records(max(names, key=_reach)) if names else []
 
     def every_record(self) -> Iterator[PeriodRecord]:
         """Oldest run first."""
@@ -97,5 +112,13 @@ class Store:
             for row in self.files.table(INPUTS, run.inputs).to_pylist()
         }
 
+    def periods_seen(self, run: RunRecord) -> set[int]:
+        return set().union(*(held.periods for held in self.inputs(run).values()))
+
     def _records(self, name: str) -> list[PeriodRecord]:
         return records_of(self.files.table(RUNS, name))
+
+
+def _reach(run_name: str) -> date:
+    """The run's `as_of`, or the day it was made if that is earlier."""
+    return date.fromisoformat(run_name.rpartition("_")[2])
