@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+
 from lossgauge.backtest.checks.judging import standings
 from lossgauge.backtest.checks.standings import Standing
 from lossgauge.backtest.checks.verdicts import BREACH
 from lossgauge.backtest.checks.volume import EXCLUDED
 from lossgauge.backtest.store.files import StoreFiles
 from lossgauge.backtest.store.records import IMMATURE, PeriodRecord
-from lossgauge.backtest.store.schemas import DRIFT
-from lossgauge.backtest.store.versions import figures_differ
+from lossgauge.backtest.store.schemas import CELL, DRIFT
 from lossgauge.errors import ExecutionError
+
+_FIGURE = ("value", "stderr", "rows", "weight", "actual")
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,7 @@ def _psi_changed(files: StoreFiles, old: PeriodRecord, new: PeriodRecord) -> boo
 
 
 def _figures_changed(files: StoreFiles, old: PeriodRecord, new: PeriodRecord) -> bool:
+    """A metric, model or segment that only one version has is no change; a level is."""
     if (old.fingerprint, old.provisional) == (new.fingerprint, new.provisional):
         return False
     try:
@@ -90,7 +94,19 @@ def _figures_changed(files: StoreFiles, old: PeriodRecord, new: PeriodRecord) ->
     after = new.scored_table(files)
     if before is None or after is None or old.stage != new.stage:
         return True
-    return figures_differ(before, after)
+    olds, news = _by_series(before), _by_series(after)
+    if not (olds and news):
+        return olds != news
+    return any(olds[series] != news[series] for series in olds.keys() & news.keys())
+
+
+def _by_series(table: pa.Table) -> dict[tuple[str, ...], dict[str, list[float]]]:
+    found: dict[tuple[str, ...], dict[str, list[float]]] = {}
+    table = table.filter(table["rows"].cast(pa.bool_()))
+    columns = (table[name].to_pylist() for name in (*CELL, *_FIGURE))
+    for segment, level, model, metric, *figure in zip(*columns, strict=True):
+        found.setdefault((segment, model, metric), {})[level] = figure
+    return found
 
 
 def _breached(standing: Standing) -> set[tuple[Any, ...]]:

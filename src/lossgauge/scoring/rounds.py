@@ -50,15 +50,16 @@ def tabulate(
         pieces = {each.name: [each.table(scores)] for each in analyses}
         whole = next(iter(scores.results), None)
         del scores
+        if whole is None:
+            later_rounds = []
         for number, groupings in enumerate(later_rounds, 2):
             logger.debug("Round %d of %d", number, 1 + len(later_rounds))
             release_freed_memory()
             session.held_bytes = labels + sum(t.nbytes for each in pieces.values() for t in each)
-            if whole is not None:
-                results = Scores(session, _narrowed(plan, groupings), analyses, whole).results[1:]
-                for each in analyses:
-                    pieces[each.name] += each.level_tables(results)
-                del results
+            results = Scores(session, _narrowed(plan, groupings), analyses, whole).results[1:]
+            for each in analyses:
+                pieces[each.name] += each.level_tables(results)
+            del results
     return Tabulation(plan, {name: pa.concat_tables(tables) for name, tables in pieces.items()})
 
 

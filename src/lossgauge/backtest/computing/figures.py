@@ -25,7 +25,8 @@ from lossgauge.sources.selection import require_columns
 
 logger = logging.getLogger(__name__)
 
-# The groupings of a round share one read and one sort, and each adds to their memory.
+# The groupings of a round share one read and one sort, and each adds to the memory of every row.
+# So they are counted before any level is known, unlike the levels of `scoring.rounds`.
 _MOST_GROUPINGS, _BYTES_PER_GROUPING = 32, 32 << 20
 
 Figures = dict[Span, list[Row]]

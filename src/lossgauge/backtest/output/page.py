@@ -67,11 +67,10 @@ def _charts(files: StoreFiles, periods: Sequence[Standing]) -> dict[str, Any]:
 
     panels = panels_of(files, periods)
     models = list(periods[-1].record.run.settings.evaluate["predicted"])
+    unchecked = []
     if any(panel.verdicts for panel in panels):
         unchecked = [each for each in panels if each.segment is None and not each.verdicts]
         panels = [each for each in panels if each.verdicts]
-    else:
-        unchecked = []
     segments = [each for each in panels if each.segment is not None]
     groups = {
         "whole": [each for each in panels if each.segment is None],

@@ -59,16 +59,16 @@ def open_store(place: PathLike, storage_options: Mapping[str, Any] | None) -> St
 def figures_in(store: Store, all_versions: bool = False) -> pa.Table:
     current = store.files.tables(FIGURES, (each.fingerprint for each in store.current()))
     if not all_versions:
-        return _shown(_joined(FIGURES, current))
+        return _with_rows(current).select(HISTORY_COLUMNS)
     firsts = _first_versions(store)
-    table = _joined(FIGURES, store.files.tables(FIGURES, firsts))
-    table = table.filter(table["rows"].cast(pa.bool_()))
+    table = _with_rows(store.files.tables(FIGURES, firsts))
     contents = {_content(each) for each in current.values()}
     standing = [name for name in firsts if _content(store.files.table(FIGURES, name)) in contents]
     runs = from_texts([each.run.name for each in firsts.values()])
     versions = pc.index_in(table["fingerprint"], from_texts(list(firsts)))
     stands = pc.is_in(table["fingerprint"], from_texts(standing))
-    return _shown(table).append_column("run", runs.take(versions)).append_column("current", stands)
+    table = table.select(HISTORY_COLUMNS)
+    return table.append_column("run", runs.take(versions)).append_column("current", stands)
 
 
 def _first_versions(store: Store) -> dict[str, PeriodRecord]:
@@ -92,5 +92,7 @@ def _joined(kind: str, tables: Mapping[str, pa.Table]) -> pa.Table:
     return pa.concat_tables([pa.Table.from_batches([], SCHEMAS[kind]), *tables.values()])
 
 
-def _shown(table: pa.Table) -> pa.Table:
-    return table.filter(table["rows"].cast(pa.bool_())).select(HISTORY_COLUMNS)
+def _with_rows(figures: Mapping[str, pa.Table]) -> pa.Table:
+    """Without the cells whose rows were all left out."""
+    table = _joined(FIGURES, figures)
+    return table.filter(table["rows"].cast(pa.bool_()))
