@@ -1,12 +1,14 @@
 import csv
 import json
+from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow.csv import write_csv
 
-from lossgauge import UsageError, wording
+from lossgauge import UsageError, evaluate, wording
 from lossgauge.render.exports import workbook
 
 
@@ -61,6 +63,34 @@ def test_tables_of_version_0_1_are_replaced(report, tmp_path):
     header = "segment,level,model,bucket,rows,weight,mean_y,mean_pred,lift"
     (tmp_path / "r.lift.csv").write_text(f"{header}\n,,a,1,2.0,2.0,0.5,0.4,1.5\n", "utf-8-sig")
     assert tmp_path / "r.lift.csv" in report.write(tmp_path / "r.csv")
+
+
+@pytest.mark.parametrize(
+    ("data", "file"),
+    [
+        ("book", "book/year=1/m=2/rows.csv"),
+        ("book/**/*.csv", "book/year=1/m=2/rows.csv"),
+        ("book/**/*.parquet", "book/year=1/m=2/rows.parquet"),
+        ("book/**/*.parquet", "book/rows.parquet"),
+        ("book/year=*", "book/year=1/m=2/rows.parquet"),
+        ("book[1]/*", "book[1]/rows.parquet"),
+        ("links", "links/rows.parquet"),
+    ],
+)
+def test_no_export_replaces_or_joins_its_input(tmp_path, monkeypatch, data, file):
+    monkeypatch.chdir(tmp_path)
+    file, table = Path(file), pa.table({"n": [1, 0], "p": [0.5, 0.25]})
+    file.parent.mkdir(parents=True)
+    if data == "links":
+        file.symlink_to(tmp_path / "elsewhere.parquet")
+    (pq.write_table if file.suffix == ".parquet" else write_csv)(table, file)
+    rows = file.read_bytes()
+    report = evaluate(data, actual="n", predicted="p", metrics="mae")
+    for output in (file, file.with_stem("new")):
+        with pytest.raises(UsageError, match="replace the input"):
+            report.write(output)
+    assert [each.read_bytes() for each in file.parent.glob("*.*")] == [rows]
+    assert report.write(file.name)[0] == Path(file.name)
 
 
 def test_csv_keeps_text_as_text_and_numbers_exact(report, tmp_path):

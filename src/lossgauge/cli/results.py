@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import typer
 
 from lossgauge.errors import UsageError
-from lossgauge.render.exports import files
-from lossgauge.render.result import Result
+from lossgauge.io.atomic import destination
+from lossgauge.render.exports.inputs import protect
+from lossgauge.render.result import SUFFIXES, Result
 from lossgauge.wording import printable
 
 
 def check_outputs(outputs: Sequence[str] | None, inputs: Sequence[str]) -> None:
     for output in outputs or ():
-        files.checked(output, inputs)
+        protect(destination(output, SUFFIXES), {"paths": inputs})
 
 
 def deliver(result: Result, style: str, details: bool, outputs: Sequence[str] | None) -> None:

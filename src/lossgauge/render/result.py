@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, ClassVar
 
 from lossgauge.io import atomic
 from lossgauge.io.atomic import PathLike
-from lossgauge.render.exports import files
+from lossgauge.render.exports import files, inputs
 from lossgauge.tables import Tables
 
 if TYPE_CHECKING:
     from lossgauge.render.view import View
+
+SUFFIXES = (".html", ".xlsx", ".json", ".csv", ".parquet")
 
 
 class Result(Tables):
@@ -23,7 +25,7 @@ class Result(Tables):
 
     def write(self, path: PathLike) -> list[Path]:
         """Write `.html`, `.xlsx`, `.json`, `.csv` or `.parquet`, by suffix. Returns the files."""
-        file = atomic.destination(path, files.SUFFIXES)
+        file = atomic.destination(path, SUFFIXES)
         written = getattr(self, f"to_{file.suffix[1:].lower()}")(file)
         return written if isinstance(written, list) else [file]
 
@@ -62,14 +64,13 @@ class Result(Tables):
         """
         from lossgauge.render.exports.csv_tables import write, wrote
 
-        return files.write_each(self.tables(), self._MAIN_TABLE, path, self._inputs, write, wrote)
+        return self._write_each(path, write, wrote)
 
     def to_parquet(self, path: PathLike) -> list[Path]:
         """The same files as `to_csv`, in Parquet."""
         from lossgauge.render.exports.parquet_tables import write, wrote
 
-        signed = partial(write, settings=self.settings)
-        return files.write_each(self.tables(), self._MAIN_TABLE, path, self._inputs, signed, wrote)
+        return self._write_each(path, partial(write, settings=self.settings), wrote)
 
     def __repr__(self) -> str:
         return self.to_text()
@@ -82,13 +83,13 @@ class Result(Tables):
     def _view(self) -> View:
         raise NotImplementedError
 
-    @property
-    def _inputs(self) -> list[str]:
-        return list(self.settings["data"].get("paths", ()))
+    def _write_each(self, path: PathLike, write: files.Write, wrote: files.Wrote) -> list[Path]:
+        data = self.settings["data"]
+        return files.write_each(self.tables(), self._MAIN_TABLE, path, data, write, wrote)
 
     def _destination(self, path: PathLike) -> Path:
         file = atomic.destination(path)
-        files.protect(file, self._inputs)
+        inputs.protect(file, self.settings["data"])
         return file
 
     def _kept(self, text: str, path: PathLike | None) -> str:

@@ -6,52 +6,33 @@ replaced or removed only if its contents show that lossgauge wrote it.
 """
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from lossgauge.errors import UsageError
 from lossgauge.io.atomic import PathLike, destination, replacing
+from lossgauge.render.exports.inputs import protect
 
-SUFFIXES = (".html", ".xlsx", ".json", ".csv", ".parquet")
+Write = Callable[[pa.Table, Path], None]
+Wrote = Callable[[Path, pa.Schema], bool]
+"""Whether a file is one that the format's `Write` made of a table with that schema."""
 
 _ADDED_COLUMNS = {"lower", "upper", "low", "high"}  # which exports of version 0.1 lack
-
-
-def checked(path: PathLike, inputs: Iterable[str]) -> Path:
-    """`path`, if its suffix names a format and writing it leaves the `inputs` as they are."""
-    file = destination(path, SUFFIXES)
-    protect(file, inputs)
-    return file
-
-
-def protect(file: Path, inputs: Iterable[str]) -> None:
-    """Refuse a file that is one of the `inputs`, or that they would take in next time."""
-    target = file.resolve()
-    for given in inputs:
-        source = Path(os.path.expanduser(given)).resolve()
-        joins_folder = file.suffix.lower() == ".parquet" and target.is_relative_to(source)
-        if joins_folder or target == source or target.match(str(source)):
-            raise UsageError(
-                f"Cannot write {file}: it would replace the input {given}, or be read as part"
-                " of it next time. Choose another place."
-            )
 
 
 def write_each(
     tables: Mapping[str, pa.Table],
     main: str,
     path: PathLike,
-    inputs: Iterable[str],
-    write: Callable[[pa.Table, Path], None],
-    wrote: Callable[[Path, pa.Schema], bool],
+    data: Mapping[str, Any],
+    write: Write,
+    wrote: Wrote,
 ) -> list[Path]:
-    """Write the `main` table and all that have rows. No file changes until all are written.
-
-    `wrote` says whether a file is one that `write` made of a table with that schema.
-    """
+    """Write the `main` table and all that have rows. No file changes until all are written."""
     file = destination(path)
     others = dict(tables)
     filled, stale = {file: others.pop(main)}, []
@@ -69,7 +50,7 @@ def write_each(
                 " write what is there, or not as that table. Move it, or choose another name."
             )
     for each in (*filled, *stale):
-        protect(each, inputs)
+        protect(each, data)
     with ExitStack() as drafts:
         for each, table in filled.items():
             write(table, drafts.enter_context(replacing(each)))
