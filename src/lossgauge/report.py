@@ -5,10 +5,13 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
+
 from lossgauge.definitions import catalogue
 from lossgauge.errors import UsageError
 from lossgauge.render.result import Result
 from lossgauge.sources.values.text import label
+from lossgauge.tables import schema
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -122,6 +125,9 @@ class Report(Result):
 
         return View(self.tables(), self.settings)
 
+    def _other_schemas(self) -> dict[str, pa.Schema]:
+        return {"one_way": impact_one_way_schema()}
+
 
 class Impact(Result):
     """Who pays more or less under the proposed model, as `pyarrow.Table` attributes.
@@ -152,6 +158,20 @@ class Impact(Result):
         tables = dict(self.tables())
         tables["changes_by_factor"] = tables.pop("one_way")
         return ImpactView(tables, self.settings)
+
+    def _other_schemas(self) -> dict[str, pa.Schema]:
+        from lossgauge import analyses, findings
+        from lossgauge.scoring.analysis import Analysis
+
+        schemas = {kind.name: kind.schema for kind in analyses.defined(Analysis)}
+        schemas["in_sample"] = schemas.pop("metrics")
+        return schemas | {"findings": findings.SCHEMA}
+
+
+def impact_one_way_schema() -> pa.Schema:
+    from lossgauge.analyses.impact import OUTCOMES, TOTALS
+
+    return schema(f"factor:text level:text lower upper {TOTALS} change {OUTCOMES}")
 
 
 def _drawn(spec: Spec) -> Figure:

@@ -37,10 +37,23 @@ def test_a_file_of_the_users_is_never_changed(report, tmp_path, suffix, theirs):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_another_report_is_no_side_file(report, tmp_path, suffix):
-    report.write(tmp_path / f"r.lift.{suffix}")
+@pytest.mark.parametrize("name", ["lift", "uncapped"])
+def test_another_report_is_no_side_file(report, impact, tmp_path, suffix, name):
+    theirs = report.write(tmp_path / f"r.{name}.{suffix}")
     with pytest.raises(UsageError, match="did not write"):
         report.write(tmp_path / f"r.{suffix}")
+    for _ in range(2):
+        written = impact.write(tmp_path / f"r.{suffix}")
+        assert set(tmp_path.iterdir()) == {*theirs, *written}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_report_and_an_impact_replace_each_other(report, pack, impact, score, tmp_path, suffix):
+    mine = tmp_path / f"r.advice.{suffix}"
+    mine.write_text("text\nmy notes\n")
+    for result in (impact, report, impact, pack, impact, score("good", holdout="age > 40"), impact):
+        written = result.write(tmp_path / f"r.{suffix}")
+        assert set(tmp_path.iterdir()) == {*written, mine}
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from lossgauge.findings.evidence import Evidence, Finding
 from lossgauge.sources.arrow import from_texts
 from lossgauge.tables import Tables
 
+SCHEMA = pa.schema([(name, pa.string()) for name in Finding._fields])
+
 
 @np.errstate(all="ignore")  # an undefined figure is NaN, which passes no test
 def judge(tables: Tables) -> pa.Table:
@@ -22,5 +24,5 @@ def judge(tables: Tables) -> pa.Table:
         *caveats.exclusions(evidence),
         *caveats.findings(evidence),
     ]
-    columns = map(from_texts, zip(*found, strict=True))
-    return pa.table(dict(zip(Finding._fields, columns, strict=True)))
+    columns = [from_texts(texts) for texts in zip(*found, strict=True)]
+    return pa.Table.from_arrays(columns, schema=SCHEMA)

@@ -15,6 +15,7 @@ from lossgauge.analyses.totals import Excluded, Totals
 from lossgauge.definitions.domains import NON_NEGATIVE, POSITIVE
 from lossgauge.errors import DataError
 from lossgauge.options import Options, Runtime
+from lossgauge.report import impact_one_way_schema
 from lossgauge.scoring.analysis import Analysis
 from lossgauge.scoring.assembly import TableColumns, by_level, table_of
 from lossgauge.scoring.emptiness import require_rows
@@ -30,7 +31,7 @@ _BOUNDS = {
     "proposed": (NON_NEGATIVE, "No price falls by more than all of it."),
 }
 _CHANGES = schema(f"lower upper {TOTALS} {OUTCOMES}")
-_ONE_WAY = schema(f"factor:text level:text lower upper {TOTALS} change {OUTCOMES}")
+_ONE_WAY = impact_one_way_schema()
 
 
 def reprice(

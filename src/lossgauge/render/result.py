@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+import pyarrow as pa
+
 from lossgauge.io import atomic
 from lossgauge.io.atomic import PathLike
 from lossgauge.render.exports import files, inputs
@@ -58,9 +60,9 @@ class Result(Tables):
     def to_csv(self, path: PathLike) -> list[Path]:
         """Write the main table to `path`, and each other with rows beside it, as `name.lift.csv`.
 
-        The main table is a report's `metrics`, or an impact's `changes`. Our own earlier file of a
-        table that is now empty is removed. A file beside `path` that lossgauge did not write is
-        never changed. Returns the files written.
+        The main table is a report's `metrics`, or an impact's `changes`. The other tables of an
+        earlier result of that name are removed. A file beside `path` that lossgauge did not write
+        is never changed. Returns the files written.
         """
         from lossgauge.render.exports.csv_tables import write, wrote
 
@@ -83,9 +85,13 @@ class Result(Tables):
     def _view(self) -> View:
         raise NotImplementedError
 
+    def _other_schemas(self) -> dict[str, pa.Schema]:
+        """Of the tables that the other kind of result exports beside its main one."""
+        raise NotImplementedError
+
     def _write_each(self, path: PathLike, write: files.Write, wrote: files.Wrote) -> list[Path]:
-        data = self.settings["data"]
-        return files.write_each(self.tables(), self._MAIN_TABLE, path, data, write, wrote)
+        tables, main, data = self.tables(), self._MAIN_TABLE, self.settings["data"]
+        return files.write_each(tables, main, path, data, write, wrote, self._other_schemas)
 
     def _destination(self, path: PathLike) -> Path:
         file = atomic.destination(path)

@@ -31,34 +31,52 @@ def write_each(
     data: Mapping[str, Any],
     write: Write,
     wrote: Wrote,
+    other_schemas: Callable[[], Mapping[str, pa.Schema]],
 ) -> list[Path]:
-    """Write the `main` table and all that have rows. No file changes until all are written."""
+    """Write the `main` table and all that have rows. No file changes until all are written.
+
+    `other_schemas` gives the side tables of the other kind of result, which may have had the name.
+    """
     file = destination(path)
-    others = dict(tables)
-    filled, stale = {file: others.pop(main)}, []
-    for name, table in others.items():
-        beside = file.with_stem(f"{file.stem}.{name}")
-        ours = beside.is_file() and wrote(beside, table.schema)
-        if table.num_rows == 0:
-            if ours:
-                stale.append(beside)
-        elif ours or not os.path.lexists(beside):
+    sides = {name: table for name, table in tables.items() if name != main}
+    schemas = [(name, table.schema) for name, table in sides.items()]
+    if _has_side_files(file):
+        schemas += other_schemas().items()
+    candidates = [(_beside(file, name), schema) for name, schema in schemas]
+    ours = {
+        each
+        for each, schema in candidates
+        if each.is_file() and not _has_side_files(each) and wrote(each, schema)
+    }
+    filled = {file: tables[main]}
+    for name, table in sides.items():
+        if table.num_rows:
+            beside = _beside(file, name)
+            if os.path.lexists(beside) and beside not in ours:
+                raise UsageError(
+                    f"Cannot write {file}: its table {name} goes to {beside}, and lossgauge did not"
+                    " write what is there, or not as that table. Move it, or choose another name."
+                )
             filled[beside] = table
-        else:
-            raise UsageError(
-                f"Cannot write {file}: its table {name} goes to {beside}, and lossgauge did not"
-                " write what is there, or not as that table. Move it, or choose another name."
-            )
-    for each in (*filled, *stale):
+    for each in (*filled, *ours):
         protect(each, data)
     with ExitStack() as drafts:
         for each, table in filled.items():
             write(table, drafts.enter_context(replacing(each)))
-    for each in stale:
-        each.unlink(missing_ok=True)
+    for stale in ours - set(filled):
+        stale.unlink(missing_ok=True)
     return list(filled)
 
 
 def has_columns(names: list[str], schema: pa.Schema) -> bool:
     """Whether `names` are those of `schema`, in this version or an earlier one."""
     return names == [name for name in schema.names if name in names or name not in _ADDED_COLUMNS]
+
+
+def _beside(file: Path, table: str) -> Path:
+    return file.with_stem(f"{file.stem}.{table}")
+
+
+def _has_side_files(file: Path) -> bool:
+    """Whether a result was written under this name. Every result has `totals`."""
+    return _beside(file, "totals").exists()
