@@ -56,6 +56,8 @@ class Options:
         for name in _CHOICES:
             if isinstance(choice := getattr(self, name), str):
                 object.__setattr__(self, name, choice.strip().lower())
+        if not isinstance(self.predicted, str | Mapping):  # an iterator can be read only once
+            object.__setattr__(self, "predicted", _listed(self.predicted))
         if self.metrics is not None:
             object.__setattr__(self, "metrics", tuple(map(_guarded, _listed(self.metrics))))
         self._check_columns()
@@ -64,8 +66,8 @@ class Options:
         check_choice("on_invalid", self.on_invalid, ("raise", "drop"))
         self._check_wording()
         for name in _FLAGS:
-            if (flag := getattr(self, name)) not in (True, False, None):
-                raise UsageError(f"{name} must be true or false, not {flag!r}.")
+            if (flag := getattr(self, name)) is not None:
+                object.__setattr__(self, name, checked_flag(name, flag))
         if self.buckets < 1:
             raise UsageError(f"buckets must be at least 1, not {self.buckets}.")
         if self.cap is not None and not (isinstance(self.cap, Real) and 0 < self.cap < math.inf):
@@ -171,8 +173,7 @@ class Options:
             raise UsageError('labels must map names to text, as in {"glm": "Current tariff"}.')
 
     def _check_columns(self) -> None:
-        listed = list(self.predicted) if isinstance(self.predicted, Mapping) else None
-        names = listed if listed is not None else _listed(self.predicted)
+        names = _listed(self.predicted)
         if not names or not all(isinstance(name, str) for name in names):
             raise UsageError("predicted must be a column's name, a list of them, or a mapping.")
         if len(set(names)) < len(names):
@@ -260,6 +261,13 @@ class Runtime:
             raise UsageError(
                 f"memory_limit must be a size such as '2GiB', not {self.memory_limit!r}."
             ) from None
+
+
+def checked_flag(name: str, flag: Any) -> bool:
+    """As a `bool`, since 0 and NumPy's false equal `False` but are not `False`."""
+    if flag not in (True, False):
+        raise UsageError(f"{name} must be true or false, not {flag!r}.")
+    return bool(flag)
 
 
 def _guarded(metric: Any) -> Any:

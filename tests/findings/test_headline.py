@@ -107,6 +107,21 @@ def test_a_cap_does_not_make_a_cut_in_price_better(policies):
     assert capped.winner == "cut"
 
 
+@pytest.mark.parametrize("false", [0, np.False_])
+def test_any_false_says_that_predictions_are_of_whole_losses(policies, false):
+    options = COST | {"predicted": "cost", "cap": 10_000}
+    report = lossgauge.evaluate(policies, **options, predicted_capped=false, rebase=false)
+    whole = policies["amount"].sum() / policies["cost"].sum()
+    assert report.value("actual_to_expected") == pytest.approx(whole)
+    plain = lossgauge.evaluate(policies, **options, predicted_capped=False)
+    assert report.to_json() == plain.to_json()
+
+
+def test_models_may_come_from_an_iterator(policies):
+    report = lossgauge.evaluate(policies, **FREQUENCY, predicted=iter(["noisy", "true"]))
+    assert report.models == ["noisy", "true"]
+
+
 def test_a_level_that_is_off_on_both_bases_is_found(policies):
     report = lossgauge.evaluate(policies, **COST, predicted="cost*2", cap=10_000, intervals=True)
     [level] = found(report, "level")

@@ -10,7 +10,7 @@ from typing import Any
 
 from lossgauge.definitions import catalogue
 from lossgauge.errors import UsageError
-from lossgauge.options import Options, Runtime
+from lossgauge.options import Options, Runtime, checked_flag
 from lossgauge.report import Impact
 from lossgauge.sources import open_sources
 from lossgauge.version import __version__
@@ -61,8 +61,7 @@ def impact(
     for role, name in (("current", current), ("proposed", proposed)):
         if not isinstance(name, str):
             raise UsageError(f"{role} must be a column's name, not a {type(name).__name__}.")
-    if rebase not in (True, False):
-        raise UsageError(f"rebase must be true or false, not {rebase!r}.")
+    rebase = checked_flag("rebase", rebase)
     checked_edges = None if edges is None else _checked(edges)
     options = Options(
         actual="" if actual is None else actual,
@@ -83,14 +82,14 @@ def impact(
     # The compiler loads with this, so a wrong call has already been refused.
     from lossgauge.impact_analysis.repricing import reprice
 
-    tables, plan = reprice(source, options, runtime, checked_edges, rebase=bool(rebase))
+    tables, plan = reprice(source, options, runtime, checked_edges, rebase=rebase)
     settings = plan.described()
     shared = ("weight", "exposure", "predicted_as", "factors", "on_invalid", "title", "labels")
     settings["options"] = {
         "current": current,
         "proposed": proposed,
         "actual": actual,
-        "rebase": bool(rebase),
+        "rebase": rebase,
         "edges": tables["changes"]["lower"].to_pylist()[1:],
         **{name: settings["options"][name] for name in shared},
     }
