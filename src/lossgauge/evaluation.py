@@ -168,5 +168,6 @@ def report_of(
         **plan.described(),
         "metrics": {each.name: each.described() for each in options.reported_metrics},
         "lead_metric": lead.name if lead else None,
+        "basis_unknown": options.basis_unknown,
     }
     return Report({"findings": judge(Tables(tables, settings))} | tables, settings)

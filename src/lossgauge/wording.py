@@ -1,7 +1,7 @@
 """Numbers and users' names as text. An undefined number reads `n/a`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 UNDEFINED = "n/a"
 
@@ -46,6 +46,12 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def labelled(name: str, labels: Mapping[str, str] | None) -> str:
+    """The label that the user gave to a model or column, or to each column of `a*b`."""
+    labels = labels or {}
+    return labels.get(name) or "*".join(labels.get(part, part) for part in name.split("*"))
 
 
 def level_name(level: str | None) -> str:

@@ -72,6 +72,7 @@ def test_a_book_without_claims(policies):
     policies["claims"] = policies["claims"] * 0
     [level] = found(policies, "level", intervals=True, by="region")
     assert "A/E is 0, with 0 against" in level["text"]
+    assert found(policies, "caveat")[0]["text"].endswith("claims is 0 in every row.")
     assert not found(policies, "level", where="age = 20 and region = A and true < 0.15")
 
 

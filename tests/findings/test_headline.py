@@ -107,6 +107,22 @@ def test_a_cap_does_not_make_a_cut_in_price_better(policies):
     assert capped.winner == "cut"
 
 
+def test_nor_does_it_on_a_users_metric_where_higher_is_better(policies):
+    closeness = lossgauge.RowMetric("closeness", lambda y, pred: -abs(y - pred), better="higher")
+    models = {"predicted": {"tariff": "cost", "cut": "cost*0.85"}, "baseline": "tariff"}
+    report = lossgauge.evaluate(policies, **COST, **models, metrics=closeness, cap=10_000)
+    assert report.value(closeness, "cut") > report.value(closeness, "tariff")
+    assert report.winner is None
+
+
+def test_the_headline_names_a_product_as_the_tables_do(policies):
+    models = {"predicted": ["noisy", "true*exposure"], "baseline": "noisy"}
+    labels = {"true": "Rate", "exposure": "Years"}
+    report = lossgauge.evaluate(policies, **FREQUENCY, **models, labels=labels)
+    assert headline(report)["text"].startswith("Rate*Years is better than noisy")
+    assert "Rate*Years minus noisy" in str(report)
+
+
 @pytest.mark.parametrize("false", [0, np.False_])
 def test_any_false_says_that_predictions_are_of_whole_losses(policies, false):
     options = COST | {"predicted": "cost", "cap": 10_000}

@@ -107,3 +107,9 @@ def test_probabilities_have_no_column_of_weights(book):
     report = lossgauge.evaluate(book, actual="lapsed", predicted="lapse", target="probability")
     assert cells(str(report), "Scored") == [["30,000", f"{book['lapsed'].sum():,}"]]
     assert report.plot_lift().axes[0].get_ylabel() == "Mean lapsed"
+
+
+def test_a_weighted_mean_is_in_the_unit_of_the_actual(book):
+    options = {"actual": "lapsed", "predicted": "lapse", "target": "probability"}
+    report = lossgauge.evaluate(book, **options, weight="exposure")
+    assert report.plot_lift().axes[0].get_ylabel() == "Mean lapsed"

@@ -47,11 +47,10 @@ def findings(evidence: Evidence) -> Iterator[Finding]:
 
 def _on_chance(evidence: Evidence) -> Iterator[str]:
     options, actual = evidence.options, evidence.name(evidence.options["actual"])
-    scored, *uncapped = evidence.tables.large_losses.to_pylist()
-    losses = uncapped[0] if options["predicted_capped"] is False else scored
+    losses = evidence.predicted_losses
     if evidence.is_thin:
-        rows = counted(scored["rows"], "row")
-        yield f"Tests and intervals are unreliable: {actual} is 0 in all but {rows}."
+        rows = f"all but {counted(losses['rows'], 'row')}" if losses["rows"] else "every row"
+        yield f"Tests and intervals are unreliable: {actual} is 0 in {rows}."
     elif variances.is_heavy_tailed(evidence, losses):
         share = (losses["largest"] / losses["root_sum_of_squares"]) ** 2
         remedy = (
@@ -108,16 +107,10 @@ def _on_scope(evidence: Evidence) -> Iterator[str]:
 def _on_overfitting(evidence: Evidence) -> str:
     if (metric := evidence.lead_metric) is None:
         return ""
-
-    def best(table: str) -> str | None:
-        values = {model: evidence.value(model, metric, table) for model in evidence.models}
-        scores = {m: evidence.badness(metric) * v for m, v in values.items() if v is not None}
-        return min(scores, key=scores.__getitem__, default=None)
-
-    held_out, in_sample = best("metrics"), best("in_sample")
-    if held_out is None or in_sample is None or held_out == in_sample:
+    held_out, in_sample = list(evidence.scores(metric)), list(evidence.scores(metric, "in_sample"))
+    if not (held_out and in_sample) or held_out[0] == in_sample[0]:
         return ""
     return (
-        f" {evidence.name(in_sample)} has the best {evidence.noun(metric)} on the other rows but"
-        " not on these, which may be overfitting."
+        f" {evidence.name(in_sample[0])} has the best {evidence.noun(metric)} on the other rows"
+        " but not on these, which may be overfitting."
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -84,6 +85,17 @@ class Evidence:
         row: Row = self.tables.large_losses.to_pylist()[0]
         return row
 
+    @cached_property
+    def whole_losses(self) -> Row:
+        """The same before any cap."""
+        row: Row = self.tables.large_losses.to_pylist()[-1]
+        return row
+
+    @property
+    def predicted_losses(self) -> Row:
+        """The same for the losses that the models are said to predict."""
+        return self.whole_losses if self.options["predicted_capped"] is False else self.losses
+
     @property
     def lead_metric(self) -> str | None:
         """The metric that models are judged on."""
@@ -92,8 +104,7 @@ class Evidence:
 
     @property
     def basis_unknown(self) -> bool:
-        """Whether losses are capped, and the predictions may be of capped or of whole losses."""
-        return self.options["cap"] is not None and self.options["predicted_capped"] is None
+        return bool(self.tables.settings["basis_unknown"])
 
     @property
     def on_capped_losses(self) -> str:
@@ -106,11 +117,19 @@ class Evidence:
 
     def badness(self, metric: str) -> int:
         """The sign of a change for the worse."""
-        return 1 if self.tables.settings["metrics"][metric]["better"] == "lower" else -1
+        return 1 if self.better(metric) == "lower" else -1
+
+    def better(self, metric: str) -> str:
+        return str(self.tables.settings["metrics"][metric]["better"])
+
+    def scores(self, metric: str, table: str = "metrics") -> dict[str, float]:
+        """Of the models that have the figure, best first. Lower is better."""
+        values = {model: self.value(model, metric, table) for model in self.models}
+        scores = {m: self.badness(metric) * v for m, v in values.items() if v is not None}
+        return dict(sorted(scores.items(), key=itemgetter(1)))
 
     def name(self, column: str) -> str:
-        """A model or a column, by its label."""
-        return str((self.options["labels"] or {}).get(column, column))
+        return wording.labelled(column, self.options["labels"])
 
     def noun(self, metric: str) -> str:
         label: str = self.tables.settings["metrics"][metric]["label"]

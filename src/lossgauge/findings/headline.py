@@ -21,7 +21,7 @@ def finding(evidence: Evidence) -> Finding:
     metric = evidence.lead_metric
     if metric is None:
         return _undecided("No metric that ranks models was asked for, so none is called better.")
-    scored = [model for model in evidence.models if evidence.value(model, metric) is not None]
+    scored = list(evidence.scores(metric))
     if not scored:
         row = evidence.whole("metrics", metric=metric) or {}
         return _undecided(
@@ -30,7 +30,7 @@ def finding(evidence: Evidence) -> Finding:
     if len(scored) == 1:
         return _alone(evidence, scored[0])
     if evidence.options["baseline"] not in scored:
-        return _without_baseline(evidence, metric, scored)
+        return _without_baseline(evidence, metric)
     return _against_baseline(evidence, metric)
 
 
@@ -48,12 +48,12 @@ def _alone(evidence: Evidence, model: str) -> Finding:
     return _undecided(f"{opening}: {wording.listed(figures)}." if figures else f"{opening}.")
 
 
-def _without_baseline(evidence: Evidence, metric: str, models: list[str]) -> Finding:
+def _without_baseline(evidence: Evidence, metric: str) -> Finding:
     advice = "No model is called better without a test: name one as the baseline."
     if margins.level_would_decide(evidence, metric):
         return _undecided(advice)
-    scores = {m: evidence.badness(metric) * (evidence.value(m, metric) or 0) for m in models}
-    best, second, *_ = sorted(models, key=scores.__getitem__)
+    scores = evidence.scores(metric)
+    best, second, *_ = scores
     gap = scores[second] - scores[best]
     margin = Margin(best, second, gap if gap > ROUNDING * abs(scores[best]) else 0.0, None)
     figures = f"On these rows {_gap_text(evidence, metric, margin)}."
@@ -71,9 +71,8 @@ def _against_baseline(evidence: Evidence, metric: str) -> Finding:
     of_challengers = list(filter(None, found))
     margin = margins.deciding(of_challengers)
     ours, theirs = evidence.name(margin.model), evidence.name(margin.rival)
-    gap = ("after rebasing both, " if table == REBASED else "") + _gap_text(
-        evidence, metric, margin
-    )
+    basis = "after rebasing both, " if table == REBASED else ""
+    gap = basis + _gap_text(evidence, metric, margin)
     rest = [_second_opinion(evidence, margin), _other_challengers(evidence, margin, of_challengers)]
     if not margin.gap:
         return _undecided(f"Neither {ours} nor {theirs} is better: {gap}.", *rest)
@@ -88,7 +87,7 @@ def _gap_text(evidence: Evidence, metric: str, margin: Margin) -> str:
     ours, theirs = evidence.name(margin.model), evidence.name(margin.rival)
     if not margin.gap:
         return f"{ours} and {theirs} have the same {noun}"
-    side = "lower" if evidence.badness(metric) > 0 else "higher"
+    side = evidence.better(metric)
     return f"the {noun} is {wording.figure(margin.gap, 3)} {side} for {ours} than for {theirs}"
 
 

@@ -26,11 +26,11 @@ def _off_balance(evidence: Evidence, model: str) -> Iterator[str]:
     total = evidence.whole("expected", model=model)
     if not (ratio and total and total["expected"] > 0):
         return
-    scored, *uncapped = evidence.tables.large_losses.to_pylist()
     if evidence.basis_unknown:
-        bases = [(ratio, scored), (evidence.whole("uncapped", model=model) or ratio, uncapped[0])]
+        uncapped = evidence.whole("uncapped", model=model) or ratio
+        bases = [(ratio, evidence.losses), (uncapped, evidence.whole_losses)]
     else:
-        bases = [(ratio, uncapped[0] if evidence.options["predicted_capped"] is False else scored)]
+        bases = [(ratio, evidence.predicted_losses)]
     bar, expected = critical_z(len(evidence.models)), total["expected"]
     zs = [_z(evidence, model, expected, *basis) for basis in bases]
     if not (all(z > bar for z in zs) or all(z < -bar for z in zs)):

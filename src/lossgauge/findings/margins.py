@@ -4,11 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from lossgauge.definitions import catalogue
 from lossgauge.definitions.chance import CHANCE, Z_95, allowing_for
 from lossgauge.findings import variances
 from lossgauge.findings.evidence import ROUNDING, Evidence
 
 AS_GIVEN, REBASED = "comparisons", "rebased_comparisons"
+
+_RANKINGS = (
+    catalogue.CONCENTRATION_GINI,
+    catalogue.ORDERED_GINI,
+    catalogue.LOSS_RATIO_GINI,
+    catalogue.ROC_AUC,
+    catalogue.TOP_LIFT,
+)
 
 
 @dataclass(frozen=True)
@@ -34,8 +43,7 @@ def judged_table(evidence: Evidence, metric: str) -> str | None:
 
 def level_would_decide(evidence: Evidence, metric: str) -> bool:
     """Whether a cap leaves the level of the models in doubt, and the metric is moved by it."""
-    ranks_only = evidence.badness(metric) < 0 and not metric.startswith("d2_")
-    return evidence.basis_unknown and not evidence.options["rebase"] and not ranks_only
+    return evidence.basis_unknown and not evidence.options["rebase"] and metric not in _RANKINGS
 
 
 def margin_of(evidence: Evidence, table: str, metric: str, model: str, rival: str) -> Margin | None:

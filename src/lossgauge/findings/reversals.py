@@ -25,7 +25,6 @@ def findings(evidence: Evidence) -> Iterator[Finding]:
         if overall is None or not overall.gap:
             continue
         ahead, behind = (challenger, baseline) if overall.gap > 0 else (baseline, challenger)
-        side = "lower" if evidence.badness(metric) > 0 else "higher"
         for segment in evidence.segments:
             rows = evidence.select(table, segment=segment, model=challenger, metric=metric)
             difference, stderr = floats(rows, "difference", "stderr")
@@ -37,7 +36,7 @@ def findings(evidence: Evidence) -> Iterator[Finding]:
                     f"The order is reversed {evidence.place(segment, level)}:"
                     f" {evidence.name(behind)} is better than {evidence.name(ahead)} there, beyond"
                     f" chance, with its {evidence.noun(metric)}"
-                    f" {wording.figure(gap[index], 3)} {side}."
+                    f" {wording.figure(gap[index], 3)} {evidence.better(metric)}."
                 )
                 yield Finding(KIND, behind, segment, level, text + more)
 

@@ -120,9 +120,7 @@ class View:
         return str(self.settings["metrics"][metric]["label"])
 
     def name(self, name: str) -> str:
-        """The label that the user gave to a model or column, or to each column of `a*b`."""
-        labels: Mapping[str, str] = self.options["labels"] or {}
-        return labels.get(name) or "*".join(labels.get(part, part) for part in name.split("*"))
+        return wording.labelled(name, self.options["labels"])
 
     @property
     def is_weighted(self) -> bool:
@@ -143,7 +141,7 @@ class View:
         """The unit of a mean actual or prediction."""
         if self.options["exposure"]:
             return f"{self.actual_name} per unit of {self.weight_name}"
-        return f"Mean {self.actual_name}"
+        return f"Mean {self.name(self.options['actual'])}"
 
     @property
     def size_columns(self) -> dict[str, str]:

@@ -15,9 +15,9 @@ def exhibits(view: View) -> Iterator[Exhibit]:
 def definitions(view: View) -> dict[str, str]:
     return {
         "Beyond chance": "Chance alone would give such a result less than 5% of the time, counting"
-        " all the tests of that kind of finding together. The intervals and p-values in tables and"
-        " charts each stand alone, so about one in twenty will stand out by chance. Differences"
-        " between models are paired, and the models are taken as fixed."
+        " all the tests of that kind of finding together. Intervals, and the p-values of"
+        " differences, each stand alone, so about one in twenty will stand out by chance."
+        " Differences between models are paired, and the models are taken as fixed."
     }
 
 

@@ -72,7 +72,7 @@ def _independence(view: View) -> str:
         return f"Intervals and tests take the rows of each {view.name(policy)} together."
     return (
         "Intervals and tests take each row for a separate policy."
-        " If a policy has several rows, name its column as policy."
+        " If a policy has several, set policy to its identifier's column."
     )
 
 
