@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from lossgauge import UsageError, metrics, reference
+from lossgauge import DataError, UsageError, metrics, reference
 from lossgauge.integrations import sklearn_scorer
 
 slow = pytest.mark.slow  # for the import of scikit-learn
@@ -64,6 +64,21 @@ def test_a_classifier_is_scored_on_its_probabilities(book, metric, classes):
     model = LogisticRegression().fit(book.x, claims)
     score = sklearn_scorer(f"mean_{metric}_deviance")(model, book.x, claims)
     assert score == pytest.approx(-2 * log_loss(claims, model.predict_proba(book.x)), rel=1e-12)
+
+
+@slow
+@pytest.mark.parametrize("labels", [[1, 2], [-1, 1], ["kept", "lapsed"]])
+@pytest.mark.parametrize("metric", ["mean_absolute_error", "concentration_gini", "brier_score"])
+def test_a_classifier_s_labels_do_not_change_its_score(book, metric, labels):
+    from sklearn.linear_model import LogisticRegression
+
+    events = (book.y > 0).astype(int)
+    y = np.array(labels)[events]
+    model, scorer = LogisticRegression().fit(book.x, y), sklearn_scorer(metric)
+    expected = getattr(reference, metric)(events, model.predict_proba(book.x)[:, 1])
+    assert abs(scorer(model, book.x, y)) == abs(expected)
+    with pytest.raises(DataError, match="not fitted on the class"):
+        scorer(model, book.x[:2], [y[0], 7])
 
 
 @slow
