@@ -135,7 +135,7 @@ def test_pandas_intervals(tmp_path, edges, right):
         assert xs(data, f"k = '{middle}'") == [3]
         assert xs(data, f"k >= '{middle}'") == [0, 3, 4]
         assert xs(data, "k is null") == [2]
-    assert [label for label, _ in levels(pa.table(frame))] == [low, middle, high, None]
+        assert [label for label, _ in levels(data)] == [low, middle, high, None]
 
 
 def test_a_decimal_key_is_text_that_filters_read_as_a_number(tmp_path):

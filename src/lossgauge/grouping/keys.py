@@ -14,7 +14,7 @@ import numpy as np
 
 from lossgauge.errors import UsageError
 from lossgauge.sources.values.calendar import Every, period_label, period_of
-from lossgauge.sources.values.text import label, number
+from lossgauge.sources.values.text import interval_ends, label, number
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -55,9 +55,11 @@ class Key:
         return None
 
     def order(self, label: str) -> Any:
-        """Numbers by size, then other text with `2` before `10`."""
+        """Numbers and intervals by size, then other text with `2` before `10`."""
         if (size := number(label)) is not None:
             return 0, size, [], label
+        if ends := interval_ends(label):
+            return 0, ends[0], [], label
         pieces = re.split(r"(\d+)", label)
         pieces[1::2] = [digits.zfill(40) for digits in pieces[1::2]]
         return 1, 0, pieces, label
