@@ -68,6 +68,25 @@ def test_sums_at_every_alignment_and_both_ends_of_float64(binades):
         assert exactly(summed(values)) == [sum(expected)]
 
 
+@pytest.mark.parametrize("first_top", [-1060, -1000, -40, 0, 13, 31, 985, 1010])
+def test_later_tiles_may_leave_the_lanes_that_the_first_one_chose(first_top):
+    random, sums, expected = np.random.default_rng(5), ExactSums.zeros(2), [0, 0]
+    for rise in (*range(-40, 12, 3), 5, 6, 7):
+        exponents = np.r_[np.zeros(512, int), rise - random.integers(0, 3, 600)]
+        mantissas = random.choice([1 - 2**-53, 0.5 + 2**-53, -1 + 2**-53], len(exponents))
+        values, slots = np.ldexp(mantissas, first_top + exponents), np.uint32(exponents % 2)
+        sums.add(values, slots)
+        expected = [expected[slot] + sum(map(Fraction, values[slots == slot])) for slot in (0, 1)]
+    assert exactly(sums) == expected
+
+
+@pytest.mark.parametrize("rows", [2**20 - 1, 2**20 + 9])
+def test_a_lane_that_takes_the_largest_terms_does_not_overflow(rows):
+    values = np.r_[np.ones(512), np.full(rows - 512, 128 - 2**-46)]
+    total = exactly(summed(values, np.zeros(rows, np.uint32)))[0]
+    assert total == 512 + (rows - 512) * Fraction(values[-1])
+
+
 @pytest.mark.parametrize("width", [2, 3, 4, 5])
 def test_any_column_of_records_times_another(width):
     records = np.random.default_rng(width).normal(size=(1025, width))

@@ -17,7 +17,7 @@ from lossgauge.definitions.metric import Metric
 from lossgauge.engine.job import LOSS, VALUES, WEIGHT
 from lossgauge.engine.ranking.buckets import BucketSums
 from lossgauge.engine.spans import runs_of
-from lossgauge.kernels.search import SortedIndex, keys_of
+from lossgauge.kernels.bands import bands_of
 from lossgauge.scoring.analysis import Analysis
 from lossgauge.scoring.assembly import TableColumns
 from lossgauge.scoring.influence import Influence, Variance, usable
@@ -68,11 +68,10 @@ class Lift(Analysis):
         for model in plan.models:
             yield from ActualToExpected.of(model).dispersion_requests(results)
             sums = _sums(results, model)
-            lowers, first = np.unique(keys_of(sums.lower), return_index=True)
-            index = SortedIndex.of_sorted(lowers, np.array([0, len(lowers)]))
-            cells = _Bands(len(lowers) + 1, results.score(_sort(plan, model).order), index)
-            means = np.append(usable(sums.ratio(LOSS, WEIGHT))[first], 0.0)
-            residuals = Influence(plan.loss, means, plan.weight)
+            lowers, first = np.unique(sums.lower, return_index=True)
+            score = results.score(_sort(plan, model).order)
+            cells = _Bands(len(lowers), score, tuple(lowers[1:].tolist()))
+            residuals = Influence(plan.loss, usable(sums.ratio(LOSS, WEIGHT))[first], plan.weight)
             yield Variance(("band residuals", model.name), cells, residuals)
             yield CellSum(("band weight", model.name), cells, Sum(plan.weight_or_one))
 
@@ -106,22 +105,20 @@ class Lift(Analysis):
         residuals, weight = (
             results.followed_up[name, model.name] for name in ("band residuals", "band weight")
         )
-        bands = np.unique(keys_of(sums.lower), return_inverse=True)[1]
+        bands = np.unique(sums.lower, return_inverse=True)[1]
         own: Floats = (residuals / weight)[bands]
         return np.where(np.isnan(pooled), pooled, np.fmax(own, pooled))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class _Bands(Cells):
     """Each row is in the first bucket that holds its score. Buckets within one tie share a cell."""
 
     score: RowValue
-    lowers: SortedIndex
-
-    __eq__, __hash__ = object.__eq__, object.__hash__
+    edges: tuple[float, ...]
 
     def codes(self, rows: Rows) -> Codes:
-        return self.lowers.slots_of_mixed(rows[self.score], None) >> np.uint32(1)
+        return bands_of(rows[self.score], np.array(self.edges))
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ LAST_KEY = np.iinfo(np.int64).max
 """Above the key of every finite score."""
 
 _ENTRIES_PER_MARK = 8  # at most; so few marks share an entry that one step nearly always does
+_CACHED_MARKS = 1 << 15
 
 
 @dataclass
@@ -133,14 +134,18 @@ def _resolve(
     Meanwhile the next tile of `bits`, whose scores lie `width` apart, comes into the cache.
     """
     for row in range(len(slots)):
-        slots[row] = first = entries[at[row]]
-        prefetch(marks, first)
+        slots[row] = entries[at[row]]
+    for row in range(0, len(slots) * width, 8):
+        prefetch(bits, TILE * width + row)
+    if len(marks) > _CACHED_MARKS:
+        for row in range(len(slots)):
+            prefetch(marks, slots[row])
     for row in range(len(slots)):
-        prefetch(bits, (TILE + row) * width)
         key, mark = keys[row], np.int64(slots[row])
         for _ in range(steps):
             mark += marks[unsigned(mark)] < key
-        if marks[unsigned(mark)] < key:
+        found = marks[unsigned(mark)]
+        if found < key:
             # Marks crowd into one entry where scores have outliers or both signs.
             left = np.int64(entries[at[row] + unsigned(1)]) - mark
             while left > 1:
@@ -148,7 +153,8 @@ def _resolve(
                 mark += half & -np.int64(marks[unsigned(mark + half)] < key)
                 left -= half
             mark += 1
-        slots[row] = 2 * mark + (marks[unsigned(mark)] == key)
+            found = marks[unsigned(mark)]
+        slots[row] = 2 * mark + (found == key)
 
 
 @helper

@@ -82,7 +82,7 @@ class PairTables:
         return (replace(self, pairs=pairs) for pairs in rounds.values())
 
     def zeros(self, measures: int) -> Integers:
-        return np.zeros((len(self._tables), measures, SIDE * SIDE), np.int64)
+        return np.zeros((len(self._tables), SIDE * SIDE, measures), np.int64)
 
     def codes(self, levels: Sequence[Codes | None], rows: int) -> NDArray[np.uint8]:
         codes = np.zeros((len(self.bundles), rows), np.uint8)
@@ -98,7 +98,7 @@ class PairTables:
         """`[measure, group of the first factor, group of the second]`."""
         low, high = self._codes_of(first, second)
         down, across = _sizes(self.bundles[low]), _sizes(self.bundles[high])
-        table = tables[self._tables[low, high]].reshape(-1, SIDE, SIDE)
+        table = tables[self._tables[low, high]].T.reshape(-1, SIDE, SIDE)
         table = table[:, : math.prod(down), : math.prod(across)].reshape(-1, *down, *across)
         wanted = [
             1 + position + (0 if code == low else len(down))
@@ -113,9 +113,9 @@ def _sizes(axes: Sequence[Axis]) -> list[int]:
 
 
 def in_units(measures: Sequence[tuple[Floats, float]]) -> Integers:
-    """Each measure's terms as whole shares of its total."""
-    terms = np.empty((len(measures), len(measures[0][0])), np.int64)
-    for line, (each, total) in zip(terms, measures, strict=True):
+    """`[row, measure]`: each term as a whole share of its measure's total."""
+    terms = np.empty((len(measures[0][0]), len(measures)), np.int64)
+    for line, (each, total) in zip(terms.T, measures, strict=True):
         np.clip(each * (_UNITS / total), -256 * _UNITS, 256 * _UNITS, out=line, casting="unsafe")
     return terms
 

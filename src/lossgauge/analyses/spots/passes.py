@@ -113,7 +113,7 @@ class PlaceAccumulator:
             m: GroupedSums([SIDE] * p.code_count, len(p.sums)) for m, p in by_model.items()
         }
         self._overlaps = {
-            model: np.zeros((len(places.code_pairs), 1, SIDE * SIDE), np.int64)
+            model: np.zeros((len(places.code_pairs), SIDE * SIDE, 1), np.int64)
             for model, places in by_model.items()
         }
 

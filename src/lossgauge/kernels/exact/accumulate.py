@@ -26,13 +26,18 @@ from lossgauge.kernels.compiler import (
     unsigned,
     writes,
 )
-from lossgauge.kernels.exact.digits import BITS, MASK
+from lossgauge.kernels.exact.digits import BITS, MASK, add_shifted, rounder_at
+from lossgauge.kernels.exact.lanes import LANE_BITS, MAX_ROWS
+from lossgauge.kernels.exact.vectors import add_two
 
 NOT_FINITE = -1
 
 _WIDE_DIGITS = 4
 _LAYER_BITS = 51
 _TOP_LAYER = 2044  # the highest position at which a layer can be rounded off without overflow
+_LANE_SPAN = 2 * LANE_BITS - 1 - 53  # how far apart the positions of terms in two lanes may lie
+_HEADROOM = 6  # of those bits, for terms larger than the first tile's
+_ROWS_PER_SLOT = 32  # from which it pays to let terms wait in lanes
 
 
 @helper
@@ -57,22 +62,29 @@ def _load(values: Floats, width: int, factors: Floats, terms: Floats) -> tuple[i
 
 @helper
 def _add_layer(digits: Integers, low: int, terms: Floats, position: int) -> None:
-    """Move each term's nearest multiple of the unit at `position` to the digits.
-
-    With `r = 1.5 * 2 ** 52` units and `|term| < 2 ** 51` units, `term + r` rounds to whole units,
-    its bits less those of `r` count them, and `term - (term + r - r)` is the exact remainder.
-    """
-    offset = ((position + 1) << 52) | (1 << 51)
-    rounder, total = np.int64(offset).view(np.float64), np.int64(0)
+    """Move each term's nearest multiple of the unit at `position` to the digits."""
+    (rounder, offset), total = rounder_at(position), np.int64(0)
     for row in range(len(terms)):
         shifted = terms[row] + rounder
         total += np.float64(shifted).view(np.int64) - offset
         terms[row] -= shifted - rounder
-    place, shift = (position >> 5) - low, position & (BITS - 1)
-    upper = total >> (BITS - shift)
-    digits[0, place] += (total << shift) & MASK
-    digits[0, place + 1] += upper & MASK
-    digits[0, place + 2] += upper >> BITS
+    add_shifted(digits[0], total, position - BITS * low)
+
+
+@helper
+def _add_in_two_lanes(
+    waiting: Integers, terms: Floats, position: int, slots: Codes, lanes: Integers
+) -> None:
+    """Split each term at `LANE_BITS` above `position`, and add both parts to its slot's pair."""
+    fine, fine_offset = rounder_at(position)
+    coarse, coarse_offset = rounder_at(position + LANE_BITS)
+    for row in range(len(terms)):
+        shifted = terms[row] + coarse
+        rest = terms[row] - (shifted - coarse)
+        lanes[2 * row] = np.float64(rest + fine).view(np.int64) - fine_offset
+        lanes[2 * row + 1] = np.float64(shifted).view(np.int64) - coarse_offset
+    for row in range(len(slots)):
+        add_two(waiting, 2 * np.int64(slots[row]), lanes, 2 * row)
 
 
 @helper
@@ -137,9 +149,13 @@ def add(
 
     Returns zeros when it is done. Otherwise the digits lack some places: it returns the row at
     which to resume, and the places to cover first, or `NOT_FINITE` twice.
+
+    Where slots are few, tiles whose terms fit two fixed-point lanes wait in those until the end.
     """
     buffer, wide = np.empty(TILE), np.empty(2 * TILE, np.int64)
     rows = (len(values) + width - 1) // width
+    has_lanes = _ROWS_PER_SLOT * len(digits) <= len(slots) - resume <= MAX_ROWS
+    waiting, unit, outcome = np.zeros((len(digits) * has_lanes, 2), np.int64), -1, (0, 0, 0)
     for start in range(resume, rows, TILE):
         terms = buffer[: min(TILE, rows - start)]
         own, by = values[start * width :], factors[start * width :]
@@ -153,7 +169,8 @@ def add(
         else:
             least, most = _load(own, width, by, terms)
         if most >> 52 == 0x7FF:
-            return start, NOT_FINITE, NOT_FINITE
+            outcome = start, NOT_FINITE, NOT_FINITE
+            break
         if most == 0:
             continue
         bottom, top = _position(least), _position(most)
@@ -161,12 +178,22 @@ def add(
         top += 2 * in_layers
         first, last = bottom >> 5, top >> 5
         if first < low or last + 3 > low + digits.shape[1] or digits.shape[1] < _WIDE_DIGITS:
-            return start, first, max(last + 3, first + _WIDE_DIGITS)
+            outcome = start, first, max(last + 3, first + _WIDE_DIGITS)
+            break
+        if has_lanes and unit < 0:
+            highest = min(BITS * (low + digits.shape[1] - 2) - 1, _TOP_LAYER) - LANE_BITS
+            unit = min(max(top + _HEADROOM - _LANE_SPAN, BITS * low), highest)
         if in_layers:
             for position in range(top, bottom - _LAYER_BITS, -_LAYER_BITS):
                 _add_layer(digits, low, terms, max(position, bottom))
+        elif has_lanes and BITS * low <= unit <= bottom and top <= unit + _LANE_SPAN:
+            _add_in_two_lanes(waiting, terms, unit, slots[start : start + TILE], wide)
         else:
             chosen = slots[start : start + TILE] if len(slots) else np.zeros(len(terms), np.uint32)
             for place in range(first, last + 1, 2):
                 _add_by_slot(digits, low, terms.view(np.int64), place, chosen, wide, own, width)
-    return 0, 0, 0
+    if unit >= BITS * low:
+        for slot in range(len(waiting)):
+            add_shifted(digits[slot], waiting[slot, 0], unit - BITS * low)
+            add_shifted(digits[slot], waiting[slot, 1], unit + LANE_BITS - BITS * low)
+    return outcome

@@ -26,6 +26,27 @@ OWN, RUNNING, _BEFORE_PLUS_AFTER = range(3)
 
 
 @helper
+def add_shifted(number: Integers, term: int | np.int64, position: int) -> None:
+    """Add `term * 2 ** position`, which falls on three digits."""
+    own, shift = number[unsigned(position // BITS) :], position % BITS
+    upper = term >> (BITS - shift)
+    own[0] += (term << shift) & MASK
+    own[1] += upper & MASK
+    own[2] += upper >> BITS
+
+
+@helper
+def rounder_at(position: int) -> tuple[float, int]:
+    """`r = 1.5 * 2 ** 52` units of `2 ** (position - 1074)`, and its bits.
+
+    For `|term| < 2 ** 51` units, `term + r` rounds to whole units, its bits less those of `r` count
+    them, and `term - (term + r - r)` is the exact remainder.
+    """
+    bits = (position + 1) << 52 | 1 << 51
+    return np.int64(bits).view(np.float64), bits
+
+
+@helper
 def _propagate(number: Integers) -> None:
     for place in range(1, len(number)):
         number[place] += number[place - 1] >> BITS

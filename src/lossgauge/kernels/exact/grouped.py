@@ -34,9 +34,8 @@ def grouped_bytes(level_counts: Sequence[int], measures: int) -> tuple[int, int]
     result = 8 * sum(level_counts) * (1 + _PLACES * measures)
     width = MAX_LANES * WIDTH * (measures // WIDTH + 1)
     tables = JointTables.of(level_counts)
-    scratch = 16 * lanes.STRIDE * (width + 2 * WIDTH) + 16 * OUTLIER_ROOM * (
-        measures + len(level_counts)
-    )
+    scratch = 16 * lanes.STRIDE * (2 * WIDTH + len(tables.starts))
+    scratch += 16 * OUTLIER_ROOM * (measures + len(level_counts))
     return result + 8 * tables.cell_count * width + 2 * tables.cells.nbytes + scratch, result
 
 

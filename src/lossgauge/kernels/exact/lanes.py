@@ -25,7 +25,7 @@ from lossgauge.kernels.compiler import (
     unsigned,
     writes,
 )
-from lossgauge.kernels.exact.digits import BITS, MASK
+from lossgauge.kernels.exact.digits import add_shifted, rounder_at
 from lossgauge.kernels.exact.vectors import WIDTH, add_vector, transpose_square
 
 LANE_BITS = 44
@@ -33,7 +33,8 @@ MAX_ROWS = (1 << 64 - LANE_BITS) - 1
 TOP_POSITION = 2045
 """The highest unit to which a term can be rounded, as a power of two above 2^-1074."""
 
-TILE = 256
+TILE = 2048
+"""Enough rows to return to a table's cells many times while they are in the fastest cache."""
 STRIDE = TILE + WIDTH
 """The length of a line of lanes. A power of two would put all lines in one set of the cache."""
 
@@ -52,12 +53,8 @@ def _load(addresses: Integers, start: int, terms: Floats) -> None:
 
 @helper
 def _split_off(rests: Floats, position: int, lane: Integers) -> bool:
-    """Move each rest's nearest multiple of the unit to the lane. Gives whether anything remains.
-
-    With `r = 1.5 * 2 ** 52` units, `rest + r` rounds to whole units, and its bits count them.
-    """
-    offset = (position + 1) << 52 | 1 << 51
-    rounder = np.int64(offset).view(np.float64)
+    """Move each rest's nearest multiple of the unit to the lane. Gives whether anything remains."""
+    rounder, offset = rounder_at(position)
     limit, remains = rounder / 1.5 * 2.0 ** (LANE_BITS - 53), 0
     for row in range(len(rests)):
         rest = rests[row]
@@ -179,10 +176,5 @@ def add_lane(
     digits: Integers, position: int, lane: Integers, cells: Integers, slots: Integers
 ) -> None:
     """Add `lane[cells] * 2 ** position` to the `slots` of base-2^32 digits."""
-    place, shift = unsigned(position // BITS), position % BITS
     for link in range(len(cells)):
-        total, own = lane[unsigned(cells[link])], digits[unsigned(slots[link]), place:]
-        upper = total >> (BITS - shift)
-        own[0] += (total << shift) & MASK
-        own[1] += upper & MASK
-        own[2] += upper >> BITS
+        add_shifted(digits[unsigned(slots[link])], lane[unsigned(cells[link])], position)

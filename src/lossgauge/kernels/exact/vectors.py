@@ -1,4 +1,4 @@
-"""Operations on eight numbers at once, which Numba would not find by itself.
+"""Operations on several numbers at once, which Numba would not find by itself.
 
 LLVM lowers them to the widest instructions that the processor has.
 """
@@ -17,17 +17,23 @@ _VECTOR = ir.VectorType(ir.IntType(64), WIDTH)
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def add_vector(typing: Any, sums: Any, at: Any, terms: Any, start: Any) -> Any:
-    """`sums.flat[at : at + 8] += terms.flat[start : start + 8]`."""
+def _adding(count: int) -> Any:
+    """An intrinsic for `sums.flat[at : at + count] += terms.flat[start : start + count]`."""
+    kind = ir.VectorType(ir.IntType(64), count)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        target = item_pointer(context, builder, sums, arguments[:2], _VECTOR)
-        source = item_pointer(context, builder, terms, arguments[2:], _VECTOR)
-        total = builder.add(builder.load(target, align=8), builder.load(source, align=8))
-        builder.store(total, target, align=8)
+    def add(typing: Any, sums: Any, at: Any, terms: Any, start: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            target = item_pointer(context, builder, sums, arguments[:2], kind)
+            source = item_pointer(context, builder, terms, arguments[2:], kind)
+            total = builder.add(builder.load(target, align=8), builder.load(source, align=8))
+            builder.store(total, target, align=8)
 
-    return types.void(sums, i8, terms, i8), generate
+        return types.void(sums, i8, terms, i8), generate
+
+    return intrinsic(add)
+
+
+add_two, add_vector = _adding(2), _adding(WIDTH)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
