@@ -11,7 +11,7 @@ def engine(monkeypatch):
     from lossgauge.engine import session
     from lossgauge.engine.ranking import crossings, keyed, shared
     from lossgauge.engine.schedulers import embedded
-    from lossgauge.engine.shuffle import splitters, writer
+    from lossgauge.engine.shuffle import packing, splitters, writer
 
     seen = SimpleNamespace(passes=0)
     run = session.Session.run
@@ -25,6 +25,7 @@ def engine(monkeypatch):
     monkeypatch.setattr(lossgauge.metrics, "_FOLD_ROWS", range(0))
     monkeypatch.setattr(splitters, "_RANGE_WORK", (40, 40))
     monkeypatch.setattr(splitters, "_LEAST_POOLED_ROWS", 200)
+    monkeypatch.setattr(packing, "_LEAST_SAVED_BYTES", 0)
     monkeypatch.setattr(keyed, "_BLOCK_WORK", 1500)
     monkeypatch.setattr(shared, "_MOST_WORK", 700)
     monkeypatch.setattr(crossings, "_SELECTED_ROWS", 500)

@@ -114,7 +114,7 @@ def combine_group(
     job: KeyedJob, sent: Integers, layout: Layout, group: int, workspace: Workspace, *shards: Shard
 ) -> Totals:
     stream, combiner = layout.streams[STREAM], job.combiner()
-    merger = stream.receive(gather(*shards).runs[STREAM], group, sent)
+    merger = layout.receive(STREAM, gather(*shards), group, sent)
     for chosen in batches_of(merger.rows(), _BLOCK_BYTES // (8 * stream.width)):
         workspace.check()
         run = merger.take(chosen)

@@ -11,10 +11,11 @@ from lossgauge.engine.by_key import STREAM, hashed_stream
 from lossgauge.engine.memory import MIB
 from lossgauge.engine.scan import Plan
 from lossgauge.engine.schedulers.base import Scheduler
+from lossgauge.engine.shuffle.packing import Packing
 from lossgauge.engine.shuffle.runs import Stream
 from lossgauge.engine.shuffle.sample import Sample
 from lossgauge.engine.shuffle.splitters import Splitters
-from lossgauge.engine.shuffle.workspace import Layout
+from lossgauge.engine.shuffle.workspace import PACKED, Layout
 from lossgauge.engine.sorts import PlannedSort
 
 _log = logging.getLogger(__name__)
@@ -35,12 +36,19 @@ def for_sorts(
     moved_bytes = float(sum(splitters.moved_bytes.sum() for _, splitters in plan))
     layout = _sized(layout, scheduler, moved_bytes, chunk)
     streams: dict[Hashable, Stream] = {}
-    for sort, splitters in plan:
+    packings: dict[Hashable, Packing] = {}
+    for (sort, splitters), sample in zip(plan, samples, strict=True):
         _log.debug("%s has %d ranges", sort, len(splitters.sent))
-        starts, (plain, losses) = splitters.groups(layout.groups), sort.streams
-        streams[plain] = Stream(sort.width, starts, splitters.sent)
-        streams[losses] = Stream(sort.width + 1, starts, splitters.sent)
-    return plan, replace(layout, streams=streams)
+        starts = splitters.groups(layout.groups)
+        for name, of_losses in zip(sort.streams, (False, True), strict=True):
+            streams[name] = whole = Stream(sort.width + of_losses, starts, splitters.sent)
+            if packing := Packing.choose(sample, splitters, of_losses):
+                _log.debug("%s packs its scores and weights", sort)
+                streams[name, PACKED], packings[name] = (
+                    replace(whole, width=whole.width - 1),
+                    packing,
+                )
+    return plan, replace(layout, streams=streams, packings=packings)
 
 
 def for_keys(layout: Layout, scheduler: Scheduler, width: int, rows: int) -> Layout:

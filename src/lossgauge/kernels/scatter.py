@@ -50,20 +50,14 @@ def scatter(records: Floats, offsets: Integers, slots: Codes, columns: Sequence[
     if any(len(each) != len(slots) for each in columns):  # the kernel reads by address
         raise ValueError("The columns of a batch differ in length.")
     cursors = np.where(offsets[:-1] < offsets[1:], offsets[:-1], _SKIP)
-    others = np.array([address_of(each) for each in columns[2:]], np.int64)
-    _scatter(records, cursors, slots, columns[0], columns[1], others)
+    addresses = np.array([address_of(each) for each in columns], np.int64)
+    _scatter(records.reshape(-1), cursors, slots, addresses)
 
 
-@kernel(writes(f8, 2), writes(i8), reads(u4), reads(f8), reads(f8), reads(i8))
-def _scatter(
-    records: Floats,
-    cursors: Integers,
-    slots: Codes,
-    first: Floats,
-    second: Floats,
-    others: Integers,
-) -> None:
-    flat, width = records.reshape(-1), records.shape[1]
+@kernel(writes(f8), writes(i8), reads(u4), reads(i8))
+def _scatter(flat: Floats, cursors: Integers, slots: Codes, columns: Integers) -> None:
+    width = len(columns)
+    first, last = pointer(columns[0], np.float64), pointer(columns[-1], np.float64)
     for row in range(len(slots)):
         slot = slots[row]
         target = unsigned(slot >> 1)
@@ -71,11 +65,12 @@ def _scatter(
             continue
         at = cursors[target] * width
         cursors[target] += 1
-        prefetch(flat, at + width + _LINE - 2)  # the range's next cache line
+        prefetch(flat, at + width + _LINE - 1)  # the range's next cache line
         flat[unsigned(at)] = first[row]
-        flat[unsigned(at + 1)] = second[row]
-        for column in range(len(others)):
-            flat[unsigned(at + 2 + column)] = pointer(others[column], np.float64)[row]
+        for column in range(1, width - 1):
+            flat[unsigned(at + column)] = pointer(columns[column], np.float64)[row]
+        if width > 1:
+            flat[unsigned(at + width - 1)] = last[row]
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -91,18 +86,24 @@ def _copy_bytes(typing: Any, target: Any, source: Any, size: Any) -> Any:
     return types.void(i8, i8, i8), generate
 
 
-@kernel(i8, writes(i8), reads(i8), reads(i8, 2, "A"), reads(i8, 2, "A"), i8)
+@kernel(i8, writes(i8), reads(i8), reads(i8, 2), reads(i8), i8)
 def collect(
-    target: int, cursors: Integers, sources: Integers, starts: Integers, stops: Integers, size: int
+    target: int,
+    cursors: Integers,
+    sources: Integers,
+    offsets: Integers,
+    spans: Integers,
+    width: int,
 ) -> None:
-    """Copy each source's spans of records, of `size` bytes each, to the spans' cursors.
+    """Copy some spans of each source's records, of `width` floats each, to the spans' cursors.
 
     `target` and `sources` are addresses, whose arrays the caller keeps alive.
     """
+    size = 8 * width
     for source in range(len(sources)):
         for span in range(len(cursors)):
-            start = starts[source, span]
-            rows = stops[source, span] - start
+            start = offsets[source, spans[span]]
+            rows = offsets[source, spans[span] + 1] - start
             _copy_bytes(target + cursors[span] * size, sources[source] + start * size, rows * size)
             cursors[span] += rows
 

@@ -11,7 +11,7 @@ from lossgauge.arrays import Codes, Floats, Integers
 from lossgauge.engine.job import LOSS, POSITIVE_LOSS, ROWS
 from lossgauge.engine.ranking.curve import Curve, Tally
 from lossgauge.engine.ranking.offsets import Ranges
-from lossgauge.engine.shuffle.runs import Run, RunMerger
+from lossgauge.engine.shuffle.runs import Received, Run, RunMerger
 from lossgauge.engine.sorts import LOSS_ROW_WORK, PlannedSort
 from lossgauge.engine.spans import batches_of
 from lossgauge.kernels.exact.sums import ExactSums
@@ -26,7 +26,7 @@ Placed = tuple[Floats, Codes]
 
 
 def keyed_blocks(
-    sort: PlannedSort, ranges: Ranges, plain: RunMerger, losses: RunMerger
+    sort: PlannedSort, ranges: Ranges, plain: Received, losses: Received
 ) -> Iterator[KeyedBlock]:
     work = plain.rows() + LOSS_ROW_WORK * (losses.rows() + 1)
     for chosen in batches_of(work, _BLOCK_WORK):

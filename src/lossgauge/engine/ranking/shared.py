@@ -12,7 +12,7 @@ from lossgauge.arrays import Floats, Integers
 from lossgauge.engine.ranking.offsets import Ranges, Sums
 from lossgauge.engine.ranking.shared_block import SharedBlock, SharedRows
 from lossgauge.engine.ranking.subtotals import Subtotals, fitted
-from lossgauge.engine.shuffle.runs import Run, RunMerger
+from lossgauge.engine.shuffle.runs import Received, Run
 from lossgauge.engine.sorts import LOSS_ROW_WORK, PlannedSort
 from lossgauge.engine.spans import batches_of
 from lossgauge.kernels.exact.sums import ExactSums
@@ -33,8 +33,8 @@ class SharedRecords:
     """Of the whole sort, as one level."""
     pooled: Mapping[int, Sums]
     """By range."""
-    plain: RunMerger
-    losses: RunMerger
+    plain: Received
+    losses: Received
 
     def subtotals(self) -> dict[str, ExactSums]:
         """By level. No row is sorted for this."""

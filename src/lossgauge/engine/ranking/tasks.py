@@ -17,7 +17,7 @@ from lossgauge.engine.ranking.keyed import keyed_blocks
 from lossgauge.engine.ranking.offsets import LevelSums, Sums, take
 from lossgauge.engine.ranking.shared import SharedRecords, plus
 from lossgauge.engine.ranking.stitch import Stitched
-from lossgauge.engine.shuffle.runs import RunMerger, Shard, gather, require_rows
+from lossgauge.engine.shuffle.runs import Received, Shard, gather, require_rows
 from lossgauge.engine.shuffle.workspace import Layout, Workspace
 from lossgauge.engine.sorts import PlannedSort
 
@@ -147,17 +147,17 @@ def finish(prepared: Prepared, pieces: Pieces) -> Iterator[tuple[int, SortResult
             yield grouping, SortResult(totals.rows[levels], totals.exact(levels), results)
 
 
-def _receive(stitched: Stitched, layout: Layout, group: int, shard: Shard) -> list[RunMerger]:
+def _receive(stitched: Stitched, layout: Layout, group: int, shard: Shard) -> list[Received]:
     pairs = zip(stitched.sort.streams, stitched.sent_rows, strict=True)
-    return [layout.streams[name].receive(shard.runs[name], group, rows) for name, rows in pairs]
+    return [layout.receive(name, shard, group, rows) for name, rows in pairs]
 
 
-def _shared(stitched: Stitched, mergers: Sequence[RunMerger]) -> SharedRecords:
+def _shared(stitched: Stitched, mergers: Sequence[Received]) -> SharedRecords:
     return SharedRecords(stitched.sort, stitched.ranges, stitched.pooled, *mergers)
 
 
 def _blocks(
-    stitched: Stitched, mergers: Sequence[RunMerger], before: Sums | None
+    stitched: Stitched, mergers: Sequence[Received], before: Sums | None
 ) -> Iterator[Sequence[Block]]:
     """Each block, for each stack."""
     sort = stitched.sort

@@ -52,6 +52,18 @@ class Run:
         return RunMerger([self], self.first, stop, self.records.shape[1]).take(ranges)
 
 
+class Received(Protocol):
+    """A task's records of one kind, by range."""
+
+    first: int
+    """The range from which the others are counted."""
+
+    def rows(self) -> Integers:
+        """In each range."""
+
+    def take(self, ranges: Integers) -> Run: ...
+
+
 class RunMerger:
     """The ranges from `first` to `stop` of many runs, in memory, ready to be copied together."""
 
@@ -65,23 +77,24 @@ class RunMerger:
         """Each run's records."""
         self._addresses = np.array([address_of(each) for each in self.pieces], np.int64)
         self._offsets = offsets - offsets[:, :1]
+        self._rows: Integers = np.diff(offsets.sum(axis=0))
 
     def rows(self) -> Integers:
-        """In each range."""
-        offsets: Integers = self._offsets.sum(axis=0)
-        return np.diff(offsets)
+        return self._rows
 
     def take(self, ranges: Integers, allocate: Allocator = np.empty) -> Run:
         """These ranges, counted from `first`, as one run that shares no memory."""
-        starts, stops = self._offsets[:, ranges], self._offsets[:, ranges + 1]
-        offsets = offsets_of((stops - starts).sum(axis=0))
+        offsets = offsets_of(self._rows[ranges])
         records = allocate(int(offsets[-1]) * self.width).reshape(-1, self.width)
-        cursors, size = offsets[:-1].copy(), 8 * self.width
-        collect(address_of(records), cursors, self._addresses, starts, stops, size)
+        self.copy(ranges, records, offsets[:-1].copy())
         return Run(records, offsets)
 
+    def copy(self, ranges: Integers, records: Floats, cursors: Integers) -> None:
+        """Each of these ranges to its cursor in `records`, which moves past it."""
+        collect(address_of(records), cursors, self._addresses, self._offsets, ranges, self.width)
+
     def merged(self, allocate: Allocator = np.empty) -> Run:
-        return replace(self.take(np.arange(self._offsets.shape[1] - 1), allocate), first=self.first)
+        return replace(self.take(np.arange(len(self._rows)), allocate), first=self.first)
 
 
 @dataclass(frozen=True)
@@ -98,12 +111,6 @@ class Stream:
     def merger(self, runs: Sequence[Run], first: int = 0, stop: int = -1) -> RunMerger:
         """Of the groups from `first` to `stop`; by default, all."""
         return RunMerger(runs, self.groups[first], self.groups[stop], self.width)
-
-    def receive(self, runs: Sequence[Run], group: int, sent_rows: Integers) -> RunMerger:
-        """One group's records, checked against the rows that the scans sent to every range."""
-        merger = self.merger(runs, group, group + 1)
-        require_rows(merger.rows(), sent_rows[self.groups[group] : self.groups[group + 1]])
-        return merger
 
 
 def require_rows(received: Integers, sent: Integers) -> None:

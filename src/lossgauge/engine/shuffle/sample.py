@@ -4,37 +4,44 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from lossgauge.arrays import Floats, Integers, Mask
 from lossgauge.engine.job import Job, SortBatch, first_position
 from lossgauge.engine.memory import reuse_freed_memory
-from lossgauge.engine.shuffle.workspace import Workspace
 from lossgauge.engine.sorts import LOSS_ROW_WORK, PlannedSort, batches_by_sort
 from lossgauge.kernels.codes import AnyCodes
 from lossgauge.kernels.search import keys_of
 from lossgauge.sources.base import Part
+
+if TYPE_CHECKING:
+    from lossgauge.engine.shuffle.workspace import Workspace
 
 
 class Sample(NamedTuple):
     """Rows of one sort, in input order."""
 
     levels: Integers
-    keys: Integers
+    scores: Floats
+    weights: Floats
     has_loss: Mask
     rows: Floats
     """How many rows each one stands for."""
 
     @classmethod
     def joined(cls, samples: Sequence[Sample]) -> Sample:
-        nothing = cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, bool), np.zeros(0))
+        nothing = cls(*(np.zeros(0, kind) for kind in (np.int64, float, float, bool, float)))
         return cls(*map(np.concatenate, zip(nothing, *samples, strict=True)))
 
     def take(self, chosen: Integers | Mask, scale: float = 1.0) -> Sample:
-        levels, keys, has_loss, rows = self
-        return Sample(levels[chosen], keys[chosen], has_loss[chosen], rows[chosen] * scale)
+        taken = Sample._make(column[chosen] for column in self)
+        return taken._replace(rows=taken.rows * scale)
+
+    @property
+    def keys(self) -> Integers:
+        return keys_of(self.scores)
 
     def work(self) -> Floats:
         return self.rows * np.where(self.has_loss, LOSS_ROW_WORK, 1)
@@ -71,10 +78,10 @@ def sample_part(
                 checksum = _checksum(checksum, rows.columns[0], sorts[number].key_codes(rows))
             strides[number] = max(strides[number], len(rows.columns[0]) * stands_for / quota)
             kept[number].append(_draw(sorts[number], rows, stands_for, strides[number], random))
-            if sum(len(sample.keys) for sample in kept[number]) > 2 * quota:
+            if sum(len(sample.rows) for sample in kept[number]) > 2 * quota:
                 strides[number] *= 2
                 everything = Sample.joined(kept[number])
-                kept[number] = [everything.take(random.random(len(everything.keys)) < 0.5, 2)]
+                kept[number] = [everything.take(random.random(len(everything.rows)) < 0.5, 2)]
         position += batch.rows
     return PartSample(index if whole else checksum, [Sample.joined(each) for each in kept])
 
@@ -116,7 +123,8 @@ def _draw(
     codes = sort.key_codes(batch)
     levels = np.zeros(len(chosen)) if codes is None else codes[chosen]
     rows = np.full(len(chosen), step * stands_for)
-    return Sample(levels.astype(np.int64), keys_of(scores[chosen]), has_loss[chosen], rows)
+    weights = batch.columns[1][chosen]
+    return Sample(levels.astype(np.int64), scores[chosen], weights, has_loss[chosen], rows)
 
 
 def is_well_mixed(samples: Sequence[Sample], whole: bool) -> bool:

@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
-from lossgauge.engine.shuffle.runs import Run, RunMerger, Stream
+from lossgauge.arrays import Integers
+from lossgauge.engine.shuffle.packing import Packing, Unpacker
+from lossgauge.engine.shuffle.runs import Received, Run, RunMerger, Shard, Stream, require_rows
+
+PACKED = "packed"
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,8 @@ class Layout:
 
     batch_rows: int
     streams: Mapping[Hashable, Stream] = field(default_factory=dict)
+    packings: Mapping[Hashable, Packing] = field(default_factory=dict)
+    """Of each stream `name` that sends most of its rows in the stream `(name, PACKED)`."""
     run_bytes: int = 0
     """The most that a scan holds before it offers its runs to the workspace."""
     groups: int = 0
@@ -25,6 +31,17 @@ class Layout:
     """Whether memory holds them with plenty to spare."""
     reserved_bytes: float = 0
     """An estimate of all else that grows with the job, such as sums for each level."""
+
+    def receive(self, name: Hashable, shard: Shard, group: int, sent_rows: Integers) -> Received:
+        """One group of a stream, checked against the rows that the scans sent to every range."""
+
+        def merger(name: Hashable) -> RunMerger:
+            return self.streams[name].merger(shard.runs[name], group, group + 1)
+
+        whole, packing = merger(name), self.packings.get(name)
+        received = Unpacker(whole, merger((name, PACKED)), packing) if packing else whole
+        require_rows(received.rows(), sent_rows[slice(*self.streams[name].groups[group:][:2])])
+        return received
 
 
 class Workspace:

@@ -8,9 +8,9 @@ import numpy as np
 
 from lossgauge.arrays import Codes, Floats, Integers
 from lossgauge.engine.shuffle.runs import Run
-from lossgauge.engine.shuffle.workspace import Layout, Workspace
+from lossgauge.engine.shuffle.workspace import PACKED, Layout, Workspace
 from lossgauge.engine.spans import offsets_of
-from lossgauge.kernels.scatter import scatter
+from lossgauge.kernels.scatter import count_slots, scatter
 
 _LARGE_RUN_FLOATS = 1 << 15
 _FLOATS_PER_RANGE = 16  # with fewer, a run's offsets would be much of its size
@@ -31,7 +31,23 @@ class ShuffleWriter:
     def write(
         self, stream: Hashable, columns: Sequence[Floats], slots: Codes, counts: Integers
     ) -> None:
-        """Send each row in slot `2 r` to range `r`, which has `counts[r]` of them."""
+        """Send each row in slot `2 r` to range `r`, which has `counts[r]` of them.
+
+        It may change `slots`.
+        """
+        if packing := self._layout.packings.get(stream):
+            words, misfits = packing.pack(columns[0], columns[1], slots)
+            misfit_slots = slots.take(misfits)
+            misfit_counts = count_slots(misfit_slots, 2 * len(counts))[::2]
+            slots[misfits] = 1  # odd, so not moved
+            self._scatter((stream, PACKED), [words, *columns[2:]], slots, counts - misfit_counts)
+            columns = [each.take(misfits) for each in columns]
+            slots, counts = misfit_slots, misfit_counts
+        self._scatter(stream, columns, slots, counts)
+
+    def _scatter(
+        self, stream: Hashable, columns: Sequence[Floats], slots: Codes, counts: Integers
+    ) -> None:
         offsets = offsets_of(counts * self._layout.streams[stream].sent)
         if not offsets[-1]:
             return
