@@ -25,7 +25,7 @@ class RowScore(RowValue):
     metric: RowMetric = field(compare=False)
 
     def compute(self, rows: Rows) -> Floats:
-        y, pred = rows.once(self.y), rows.once(self.pred)
+        y, pred = rows[self.y], rows[self.pred]
         return self.metric.row_scores(y, pred, lambda: rows.loss_rows.rows)
 
 
@@ -35,7 +35,7 @@ class RowSlope(RowScore):
 
     def compute(self, rows: Rows) -> Floats:
         slopes = self.metric.slopes_by_y if self.by_y else self.metric.slopes_by_pred
-        return slopes(rows.once(self.y), rows.once(self.pred))
+        return slopes(rows[self.y], rows[self.pred])
 
 
 @dataclass(frozen=True)

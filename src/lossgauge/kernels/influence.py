@@ -7,6 +7,7 @@ from lossgauge.kernels.compiler import f8, helper, i8, kernel, prefetch, reads, 
 from lossgauge.kernels.search import key_of
 
 _AHEAD = 128  # rows, which take about as long as a load from memory
+_CACHED_KNOTS = 1 << 13
 
 
 @helper
@@ -27,11 +28,12 @@ def interpolated(
     bits, out, last = scores.view(np.int64), np.empty(len(slots)), len(slots) - 1
     ps, qs = table[0].reshape(-1), table[1].reshape(-1)
     for row in range(len(slots)):
-        ahead = unsigned(min(row + _AHEAD, last))
-        at = _at(slots[ahead], len(knots))
-        prefetch(knots, slots[ahead] >> 1)
-        prefetch(ps, at * (losses[ahead] != 0))
-        prefetch(qs, at)
+        if len(knots) > _CACHED_KNOTS:
+            ahead = unsigned(min(row + _AHEAD, last))
+            at = _at(slots[ahead], len(knots))
+            prefetch(knots, slots[ahead] >> 1)
+            prefetch(ps, at * (losses[ahead] != 0))
+            prefetch(qs, at)
         at = _at(slots[row], len(knots))
         distance = np.float64(unsigned(knots[unsigned(slots[row] >> 1)] - key_of(bits[row])))
         q = qs[unsigned(at)] + distance * qs[unsigned(at + 1)]

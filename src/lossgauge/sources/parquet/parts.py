@@ -24,7 +24,8 @@ from lossgauge.sources.selection import Filter, coalesce, filtered_names
 _LOCAL_BUFFER = 1 << 16
 _REMOTE_BUFFER = 1 << 23
 
-_SAMPLE_ROWS = 4096
+_HEAD_ROWS = 4096, 16_384  # A larger sample spares a large job some of its shuffle.
+_HEAD_SHARE = 1 / 100
 _SAMPLE_SHARE = 0.04
 _FIRST_PAGE_ROWS = 50_000  # What reaching the first rows of a row group costs, in rows.
 
@@ -85,7 +86,7 @@ class _Scan:
             with open_parquet(self._filesystem, fragment, _LOCAL_BUFFER) as file:
                 groups = file.matching_groups(self._filters) if group is None else {group: rows}
                 total = sum(groups.values())
-                taken = min(total, _SAMPLE_ROWS)
+                taken = min(total, int(np.clip(total * _HEAD_SHARE, *_HEAD_ROWS)))
                 for batch in self._read(file, list(groups), 0, taken, taken):
                     yield batch, scale * total / taken
 
