@@ -11,7 +11,6 @@ from lossgauge.definitions import catalogue
 from lossgauge.errors import UsageError
 from lossgauge.render.result import Result
 from lossgauge.sources.values.text import label
-from lossgauge.tables import schema
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -126,7 +125,9 @@ class Report(Result):
         return View(self.tables(), self.settings)
 
     def _other_schemas(self) -> dict[str, pa.Schema]:
-        return {"one_way": impact_one_way_schema()}
+        from lossgauge.analyses.impact import ONE_WAY
+
+        return {"one_way": ONE_WAY}
 
 
 class Impact(Result):
@@ -166,12 +167,6 @@ class Impact(Result):
         schemas = {kind.name: kind.schema for kind in analyses.defined(Analysis)}
         schemas["in_sample"] = schemas.pop("metrics")
         return schemas | {"findings": findings.SCHEMA}
-
-
-def impact_one_way_schema() -> pa.Schema:
-    from lossgauge.analyses.impact import OUTCOMES, TOTALS
-
-    return schema(f"factor:text level:text lower upper {TOTALS} change {OUTCOMES}")
 
 
 def _drawn(spec: Spec) -> Figure:

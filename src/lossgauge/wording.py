@@ -41,6 +41,10 @@ def p_value(value: float | None) -> str:
     return UNDEFINED if value is None else "<0.0001" if value < 1e-4 else f"{value:.4f}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def listed(names: Sequence[str], most: int = 6) -> str:
     """`a, b and c`, or the first few and how many more."""
     if len(names) > most:

@@ -16,13 +16,13 @@ from lossgauge.definitions.metric import Metric
 from lossgauge.engine.job import POSITIVE_LOSS, WEIGHT
 from lossgauge.engine.ranking.area import Area
 from lossgauge.engine.ranking.knots import Knots
-from lossgauge.errors import counted
 from lossgauge.kernels.exact.scaled import Scaled
 from lossgauge.scoring.influence import Influence, usable
 from lossgauge.scoring.plan import Plan
 from lossgauge.scoring.requests import Order, Request, Sort, Sum
 from lossgauge.scoring.results import Results
 from lossgauge.scoring.rows import Operation
+from lossgauge.wording import counted
 
 
 class LossCurve:

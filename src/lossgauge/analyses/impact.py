@@ -12,6 +12,7 @@ from lossgauge.analyses.totals import actual_sum
 from lossgauge.arrays import Codes, Floats, Integers
 from lossgauge.kernels.bands import bands_of
 from lossgauge.kernels.exact.grouped import GroupedSums
+from lossgauge.kernels.exact.sums import ExactSums
 from lossgauge.kernels.min_max import extremes
 from lossgauge.scoring.analysis import Analysis
 from lossgauge.scoring.assembly import TableColumns, table_of
@@ -25,6 +26,7 @@ from lossgauge.tables import schema
 EDGES = (-0.5, -0.2, -0.1, -0.05, 0.05, 0.1, 0.2, 0.5)
 TOTALS = "rows:count weight current proposed"
 OUTCOMES = "actual actual_to_current actual_to_proposed"
+ONE_WAY = schema(f"factor:text level:text lower upper {TOTALS} change {OUTCOMES}")
 
 _ROUNDING = 2.0**-46  # how far below an edge float64's rounding may leave a ratio that is on it
 
@@ -93,10 +95,11 @@ class Changes(Reduction):
         return cls(current, proposed, edges, total_sums(plan, current, proposed))
 
     def start(self, levels: Levels) -> _BandSums:
-        return _BandSums(self)
+        bands = len(self.edges) + 1
+        return _BandSums(self, GroupedSums([bands], len(self.sums) - 1), ExactSums.zeros(bands))
 
     def columns(self, results: Results) -> TableColumns:
-        rows, sums = results.reduced(self).sums.stacked()
+        rows, sums = results.reduced(self).stacked()
         ends = {"lower": [np.nan, *self.edges], "upper": [*self.edges, np.nan]}
         return ends | total_columns(results.plan, rows, [each.floats() for each in sums])
 
@@ -114,16 +117,22 @@ class Changes(Reduction):
         return bands_of(ratios, edges - _ROUNDING * np.maximum(np.abs(edges), 1))
 
 
+@dataclass
 class _BandSums:
-    def __init__(self, changes: Changes) -> None:
-        self._changes = changes
-        self.sums = GroupedSums([len(changes.edges) + 1], len(changes.sums))
+    changes: Changes
+    totals: GroupedSums
+    actual: ExactSums
+    """The last of the sums, which only rows with a loss add to."""
 
     def add(self, rows: Rows) -> None:
-        terms = [each.term(rows) for each in self._changes.sums]
-        self.sums.add(terms, [self._changes.bands(rows)])
+        *totals, actual = self.changes.sums
+        bands = self.changes.bands(rows)
+        self.totals.add([each.term(rows) for each in totals], [bands])
+        self.actual.add(rows.losses[actual.values], rows.loss_rows.of(bands))
 
     def __add__(self, other: _BandSums) -> _BandSums:
-        merged = _BandSums(self._changes)
-        merged.sums = self.sums + other.sums
-        return merged
+        return _BandSums(self.changes, self.totals + other.totals, self.actual + other.actual)
+
+    def stacked(self) -> tuple[Integers, list[ExactSums]]:
+        rows, totals = self.totals.stacked()
+        return rows, [*totals, self.actual]

@@ -11,7 +11,7 @@ from lossgauge.engine.by_key import STREAM, hashed_stream
 from lossgauge.engine.memory import MIB
 from lossgauge.engine.scan import Plan
 from lossgauge.engine.schedulers.base import Scheduler
-from lossgauge.engine.shuffle.packing import Packing
+from lossgauge.engine.shuffle.packing import WeightPacking
 from lossgauge.engine.shuffle.runs import Stream
 from lossgauge.engine.shuffle.sample import Sample
 from lossgauge.engine.shuffle.splitters import Splitters
@@ -36,13 +36,13 @@ def for_sorts(
     moved_bytes = float(sum(splitters.moved_bytes.sum() for _, splitters in plan))
     layout = _sized(layout, scheduler, moved_bytes, chunk)
     streams: dict[Hashable, Stream] = {}
-    packings: dict[Hashable, Packing] = {}
+    packings: dict[Hashable, WeightPacking] = {}
     for (sort, splitters), sample in zip(plan, samples, strict=True):
         _log.debug("%s has %d ranges", sort, len(splitters.sent))
         starts = splitters.groups(layout.groups)
         for name, of_losses in zip(sort.streams, (False, True), strict=True):
             streams[name] = whole = Stream(sort.width + of_losses, starts, splitters.sent)
-            if packing := Packing.choose(sample, splitters, of_losses):
+            if packing := WeightPacking.choose(sample, splitters, of_losses):
                 _log.debug("%s packs its scores and weights", sort)
                 streams[name, PACKED], packings[name] = (
                     replace(whole, width=whole.width - 1),

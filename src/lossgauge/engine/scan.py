@@ -63,7 +63,8 @@ def scan_part(
     The shuffle's totals are named `(sort, COUNTS)`, `(sort, BY_SLOT, measure)` and, for a shared
     sort's pooled ties, `(sort, POOLED, measure)`.
     """
-    reader, writer, packed = job.reader(sampling=False), ShuffleWriter(layout, workspace), _Packed()
+    reader, writer = job.reader(sampling=False), ShuffleWriter(layout, workspace)
+    packed = _PackedCodes()
     scanners, sorts = [_SortScanner(*each, writer, packed) for each in plan], [s for s, _ in plan]
     for batch, position in positioned_batches(part, index, job.columns, layout, workspace):
         for number, rows in batches_by_sort(sorts, reader.read(batch, position)):
@@ -76,7 +77,7 @@ def scan_part(
     return Scanned(writer.close(), ScanTotals(reader.totals, totals))
 
 
-class _Packed:
+class _PackedCodes:
     """The latest packed codes, since the sorts of a batch mostly have the same."""
 
     def __init__(self) -> None:
@@ -95,7 +96,7 @@ class _SortScanner:
     """One sort's sums in each slot of its splitters, over one part."""
 
     def __init__(
-        self, sort: PlannedSort, splitters: Splitters, writer: ShuffleWriter, packed: _Packed
+        self, sort: PlannedSort, splitters: Splitters, writer: ShuffleWriter, packed: _PackedCodes
     ) -> None:
         self._sort, self._marks, self._writer, self._packed = sort, splitters.marks, writer, packed
         slot_count, measures = self._marks.slot_count, (*sort.row_measures, LOSS, NEGATIVE_LOSS)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from lossgauge import wording
 from lossgauge.definitions.catalogue import ACTUAL_TO_EXPECTED
 from lossgauge.definitions.ratios import NO_OBSERVATION
-from lossgauge.errors import counted
 from lossgauge.findings import variances
 from lossgauge.findings.evidence import Evidence, Finding, total_text
+from lossgauge.wording import counted
 
 EXCLUSIONS, CAVEAT = "exclusions", "caveat"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lossgauge.arrays import Floats, Mask
-from lossgauge.errors import counted
+from lossgauge.wording import counted
 
 _MOST_LEVELS = 5
 

@@ -30,10 +30,7 @@ def _of_chunk(values: pa.Array) -> tuple[Integers, Mask]:
         if arrow.is_text(values.type):
             return _of_text(values)
         if (whole := _as_int64(values)) is not None:
-            missing = np.zeros(len(whole), bool)
-            return arrow.to_numpy(whole), arrow.to_mask(
-                whole.is_null()
-            ) if whole.null_count else missing
+            return arrow.to_numpy(whole), _nulls(whole)
     elif len(values.dictionary) > len(values):
         return _of_chunk(arrow.decoded(values))
     positions, dictionary = encoded(values)
@@ -65,5 +62,8 @@ def _of_text(texts: pa.Array) -> tuple[Integers, Mask]:
     ends = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
     identities = np.empty(len(texts), np.int64)
     text_identities(np.frombuffer(characters or b"", np.uint8), ends, identities)
-    missing = ends[1:] == ends[:-1]
-    return identities, missing | arrow.to_mask(texts.is_null()) if texts.null_count else missing
+    return identities, (ends[1:] == ends[:-1]) | _nulls(texts)
+
+
+def _nulls(values: pa.Array) -> Mask:
+    return arrow.to_mask(values.is_null()) if values.null_count else np.zeros(len(values), bool)

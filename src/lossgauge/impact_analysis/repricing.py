@@ -8,14 +8,21 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from lossgauge.analyses.impact import EDGES, OUTCOMES, TOTALS, Changes, total_columns, total_sums
+from lossgauge.analyses.impact import (
+    EDGES,
+    ONE_WAY,
+    OUTCOMES,
+    TOTALS,
+    Changes,
+    total_columns,
+    total_sums,
+)
 from lossgauge.analyses.one_way import factor_columns
 from lossgauge.analyses.rebasing import Rebasing
 from lossgauge.analyses.totals import Excluded, Totals
 from lossgauge.definitions.domains import NON_NEGATIVE, POSITIVE
 from lossgauge.errors import DataError
 from lossgauge.options import Options, Runtime
-from lossgauge.report import impact_one_way_schema
 from lossgauge.scoring.analysis import Analysis
 from lossgauge.scoring.assembly import TableColumns, by_level, table_of
 from lossgauge.scoring.emptiness import require_rows
@@ -31,7 +38,6 @@ _BOUNDS = {
     "proposed": (NON_NEGATIVE, "No price falls by more than all of it."),
 }
 _CHANGES = schema(f"lower upper {TOTALS} {OUTCOMES}")
-_ONE_WAY = impact_one_way_schema()
 
 
 def reprice(
@@ -53,10 +59,10 @@ def reprice(
     with scoring(source, plan.with_factors(source), [analysis], runtime) as scores:
         require_rows(scores, source)
         whole, *factors = scores.results
-        levels = [by_level(_ONE_WAY, [factor_columns(f) | _totals(f)], f) for f in factors]
+        levels = [by_level(ONE_WAY, [factor_columns(f) | _totals(f)], f) for f in factors]
         tables = {
             "changes": table_of(_CHANGES, analysis.changes(scores.plan).columns(whole)),
-            "one_way": pa.concat_tables([pa.Table.from_batches([], _ONE_WAY), *levels]),
+            "one_way": pa.concat_tables([pa.Table.from_batches([], ONE_WAY), *levels]),
             "totals": by_level(Totals.schema, [_totals(whole)], whole),
             "excluded": Excluded().table(scores),
             "rebasing": table_of(

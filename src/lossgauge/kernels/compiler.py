@@ -64,7 +64,7 @@ def compile_all() -> None:
 
 
 def helper(function: Function) -> Function:
-    """A function that kernels of the same file call. Numba's cache would miss edits elsewhere."""
+    """A function that kernels call. Numba's cache misses an edit to one in another file."""
     # Helpers allocate nothing, and counting references to their arrays would cost 20 ns a row.
     # Numba has no public switch for that.
     inlined = numba.njit(error_model="numpy", forceinline=True, _nrt=False)

@@ -6,27 +6,20 @@ import numpy as np
 from numba import types
 
 from lossgauge.kernels.compiler import helper, i8, kernel, reads, unsigned, writes
+from lossgauge.kernels.hashing import mixed
 
 _MINUS, _ZERO = ord("-"), ord("0")
 _MOST_DIGITS = 19
 
 
 @helper
-def _mixed(state: Any) -> Any:
-    """The finalizer of SplitMix64: one to one, and each bit moves all the others."""
-    state = (state ^ (state >> unsigned(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> unsigned(27))) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> unsigned(31))
-
-
-@helper
 def _hashed(characters: Any, start: int, stop: int) -> Any:
-    state = _mixed(unsigned(stop - start))
+    state = mixed(unsigned(stop - start))
     for first in range(start, stop, 8):
         word = unsigned(0)
         for position in range(first, min(first + 8, stop)):
             word = (word << unsigned(8)) | unsigned(characters[unsigned(position)])
-        state = _mixed(state ^ word)
+        state = mixed(state ^ word)
     return np.int64(state)
 
 

@@ -8,9 +8,8 @@ from heapq import nlargest
 from itertools import accumulate
 from math import fsum
 
-from lossgauge.errors import counted
 from lossgauge.render.view import Row, View
-from lossgauge.wording import level_name
+from lossgauge.wording import counted, level_name
 
 EXPORT_HINT = "The exports hold them all: --output FILE.csv, or report.write()."
 

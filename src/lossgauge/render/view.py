@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lossgauge import wording
-from lossgauge.errors import UsageError, counted, suggest
+from lossgauge.errors import UsageError, suggest
 from lossgauge.sources.arrow import from_texts
+from lossgauge.wording import counted
 
 Row = dict[str, Any]
 

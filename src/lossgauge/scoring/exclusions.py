@@ -9,8 +9,9 @@ import numpy as np
 from lossgauge.arrays import Integers
 from lossgauge.definitions.ratios import NO_OBSERVATION
 from lossgauge.engine.job import Totals
-from lossgauge.errors import DataError, counted
+from lossgauge.errors import DataError
 from lossgauge.kernels.exact.sums import ExactSums
+from lossgauge.wording import counted
 
 EXCLUDED = "excluded"
 

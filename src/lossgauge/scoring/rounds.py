@@ -16,7 +16,7 @@ from dask.utils import format_bytes
 
 from lossgauge.engine.memory import release_freed_memory
 from lossgauge.engine.session import Session
-from lossgauge.errors import UsageError, counted
+from lossgauge.errors import UsageError
 from lossgauge.options import Runtime
 from lossgauge.scoring import memory
 from lossgauge.scoring.analysis import Analysis
@@ -24,6 +24,7 @@ from lossgauge.scoring.emptiness import require_rows
 from lossgauge.scoring.plan import Grouping, Plan
 from lossgauge.scoring.run import Scores, first_pass, prepared
 from lossgauge.sources.base import Source
+from lossgauge.wording import counted
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from lossgauge.backtest.checks.verdicts import Verdict
 from lossgauge.backtest.config.tables import Check
 from lossgauge.backtest.store.schemas import CELL, Row
 from lossgauge.definitions.catalogue import ACTUAL_TO_EXPECTED
-from lossgauge.errors import counted
+from lossgauge.wording import counted
 
 Cell = tuple[Any, ...]
 

@@ -14,8 +14,7 @@ from lossgauge.backtest.periods.calendar import day_of
 from lossgauge.backtest.store.records import EARLY, RunRecord
 from lossgauge.backtest.store.schemas import Row
 from lossgauge.definitions import catalogue
-from lossgauge.errors import counted
-from lossgauge.wording import figure, level_name, listed, percent
+from lossgauge.wording import counted, figure, level_name, listed, percent
 
 if TYPE_CHECKING:
     from lossgauge.backtest.summary import Summary

@@ -10,7 +10,7 @@ from lossgauge.backtest.config import Config
 from lossgauge.backtest.periods.calendar import Calendar, Span
 from lossgauge.backtest.periods.joined_keys import with_joined_key
 from lossgauge.backtest.periods.keys import Spans, days_of
-from lossgauge.errors import DataError, counted
+from lossgauge.errors import DataError
 from lossgauge.io.filesystem import in_parallel
 from lossgauge.sources import open_fragments
 from lossgauge.sources.base import Columns
@@ -18,6 +18,7 @@ from lossgauge.sources.fragments import Fragment, FragmentedSource, RowGroup
 from lossgauge.sources.selection import Bounds
 from lossgauge.sources.values.columns import is_date_or_timestamp, labels
 from lossgauge.sources.values.days import NO_DAY
+from lossgauge.wording import counted
 
 FileState = tuple[str, int, str]
 """A file's name, size and version."""

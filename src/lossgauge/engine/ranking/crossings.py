@@ -14,9 +14,9 @@ from lossgauge.engine.ranking.curve import Block, SortedRows, joined, rows_of
 from lossgauge.engine.ranking.offsets import LevelSums, Ranges
 from lossgauge.engine.spans import batches_of, members, runs_of
 from lossgauge.kernels.exact.digits import BITS, MASK, first_above
+from lossgauge.kernels.exact.prefixes import prefix_sums
 from lossgauge.kernels.exact.sums import ExactSums, Normalized
 from lossgauge.kernels.search import LAST_KEY
-from lossgauge.kernels.walk import prefix_sums
 
 _NO_KEY = -LAST_KEY - 1
 _SELECTED_ROWS = 1 << 17

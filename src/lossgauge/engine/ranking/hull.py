@@ -16,9 +16,9 @@ from lossgauge.engine.ranking.curve import Block, joined, rows_of, within
 from lossgauge.engine.ranking.offsets import LevelSums, Sums
 from lossgauge.engine.spans import members, runs_of
 from lossgauge.kernels.exact.digits import BITS, SMALLEST_EXPONENT
+from lossgauge.kernels.exact.prefixes import prefix_sums
 from lossgauge.kernels.exact.sums import ExactSums
 from lossgauge.kernels.hull import pool_edges, rough_floats
-from lossgauge.kernels.walk import prefix_sums
 from lossgauge.limits import MAX_FIT_BLOCKS, MAX_FIT_BLOCKS_PER_LEVEL
 
 Vertex = tuple[int, int, int]

@@ -17,6 +17,7 @@ from lossgauge.engine.sorts import PlannedSort, Stack
 from lossgauge.engine.spans import offsets_of
 from lossgauge.kernels import walk
 from lossgauge.kernels.compiler import aligned_zeros
+from lossgauge.kernels.exact.prefixes import prefix_sums
 from lossgauge.kernels.exact.sums import ExactSums
 from lossgauge.kernels.search import SortedIndex
 
@@ -138,7 +139,7 @@ class _Selection:
             if measure == ROWS:
                 return ExactSums.of_counts(np.diff(slots))
             like = self.ranges.pooled[measure]
-            ends = walk.prefix_sums(self._rows.terms(measure, like), slots, self._members)
+            ends = prefix_sums(self._rows.terms(measure, like), slots, self._members)
             return ExactSums(np.diff(ends, axis=0), like.low)
 
         return Tally(self.ranges, marks.keys, marks.starts, by_slot)

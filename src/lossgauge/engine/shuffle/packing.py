@@ -24,7 +24,7 @@ _MOST_PLACE_BITS = 15
 
 
 @dataclass(frozen=True)
-class Packing:
+class WeightPacking:
     """How one stream's scores and weights become single words: see `kernels/packing.py`."""
 
     bounds: Integers
@@ -36,7 +36,7 @@ class Packing:
     place_bits: int
 
     @classmethod
-    def choose(cls, sample: Sample, splitters: Splitters, of_losses: bool) -> Packing | None:
+    def choose(cls, sample: Sample, splitters: Splitters, of_losses: bool) -> WeightPacking | None:
         """None unless most of the sort's rows would move in this stream, and fit."""
         all_rows, sample = sample.rows.sum(), sample.take(sample.has_loss == of_losses)
         if 8 * sample.rows.sum() <= _LEAST_SAVED_BYTES:
@@ -66,7 +66,7 @@ class Packing:
 class Unpacker:
     """The whole and the packed records of the same ranges, to be taken as whole ones."""
 
-    def __init__(self, whole: RunMerger, packed: RunMerger, packing: Packing) -> None:
+    def __init__(self, whole: RunMerger, packed: RunMerger, packing: WeightPacking) -> None:
         self.first, self._whole, self._packed, self._packing = whole.first, whole, packed, packing
         self._rows = whole.rows() + packed.rows()
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 from lossgauge.arrays import Integers
-from lossgauge.engine.shuffle.packing import Packing, Unpacker
+from lossgauge.engine.shuffle.packing import Unpacker, WeightPacking
 from lossgauge.engine.shuffle.runs import Received, Run, RunMerger, Shard, Stream, require_rows
 
 PACKED = "packed"
@@ -18,7 +18,7 @@ class Layout:
 
     batch_rows: int
     streams: Mapping[Hashable, Stream] = field(default_factory=dict)
-    packings: Mapping[Hashable, Packing] = field(default_factory=dict)
+    packings: Mapping[Hashable, WeightPacking] = field(default_factory=dict)
     """Of each stream `name` that sends most of its rows in the stream `(name, PACKED)`."""
     run_bytes: int = 0
     """The most that a scan holds before it offers its runs to the workspace."""

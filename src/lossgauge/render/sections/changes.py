@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lossgauge.errors import counted
 from lossgauge.render.charts.specs import Shares
 from lossgauge.render.section import Chapter, Exhibit, Section, Statement
 from lossgauge.render.sections.impact import exhibit, shares, total_change
 from lossgauge.render.view import Row, View, column
+from lossgauge.wording import counted
 
 _LARGE = 0.2
 

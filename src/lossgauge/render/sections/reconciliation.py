@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from math import fsum
 
 from lossgauge import wording
-from lossgauge.errors import counted
 from lossgauge.render.section import Chapter, Exhibit, Section
 from lossgauge.render.text.grid import Grid
 from lossgauge.render.view import Row, View
+from lossgauge.wording import counted
 
 
 def exhibits(view: View) -> Iterator[Exhibit]:

@@ -91,9 +91,8 @@ class _Reader:
                 return None
             rows, policies = rows.take(Subset(np.flatnonzero(~missing))), policies[~missing]
         numbers = [rows.column(name) for name in job.plan.columns.numbers]
-        return policies, numbers + (
-            job.packing.pack(rows.levels, rows.count) if job.packing else []
-        )
+        words = job.packing.pack(rows.levels, rows.count) if job.packing else []
+        return policies, numbers + words
 
     @property
     def totals(self) -> Totals:
