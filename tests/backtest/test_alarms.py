@@ -3,6 +3,7 @@
 import shutil
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from backtest_books import ONE_RATIO, RATIO, replaced, steady, with_first
@@ -141,6 +142,23 @@ def test_a_reference_outlives_its_files(book, run, deleted):
     assert run(checks=[]) is None
     assert "below the reference by more than max_drop" in run(checks=[DROP])
     assert [each.reference for each in book.run(checks=[DROP]).verdicts] == references
+
+
+def test_a_reference_outlives_rows_that_are_deleted_day_by_day(book):
+    checks = [DROP | {"reference": ["2024-01", "2024-01"]}]
+    january = book.month(1)
+
+    def references(rows):
+        book.put("1.parquet", rows)
+        return [each.reference for each in book.run(checks=checks).verdicts]
+
+    book.fill(2, 3, 4)
+    late = january.filter(pc.day(january["inception"]).to_numpy() >= 3)
+    first = references(late)
+    assert (corrected := references(late[200:])) != first
+    for day in (10, 10, 28):
+        assert references(late.filter(pc.day(late["inception"]).to_numpy() >= day)) == corrected
+    assert references(january) not in (first, corrected)
 
 
 def test_a_reference_that_is_gone_and_was_never_stored(book, run):

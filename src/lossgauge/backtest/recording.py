@@ -31,7 +31,8 @@ def period_records(
     provisional = updater.provide(PROVISIONAL, {label(each): Span(each, each) for each in shares})
     drift = {}
     if run.mix:
-        mix = updater.store.files.table(MIXES, run.mix).drop_columns(["fingerprint", "periods"])
+        mix = updater.store.files.table(MIXES, run.mix)
+        mix = mix.drop_columns(["fingerprint", "periods", "first_day"])
         spans = {label(each): Span(each, each) for each in sorted(finished)}
         drift = updater.provide(DRIFT, spans, mix.to_pylist())
     records = []

@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from lossgauge.backtest.periods.calendar import Span
+from lossgauge.backtest.periods.calendar import Span, day_of
 from lossgauge.backtest.store.records import RunRecord
 from lossgauge.backtest.store.schemas import MIXES
 from lossgauge.backtest.store.store import Store
@@ -22,9 +22,10 @@ def reference_fingerprint(updater: Updater, kind: str, name: str) -> str | None:
 
 
 def _kept(updater: Updater, kind: str, name: str, span: Span) -> str | None:
-    """The latest one that was stored, if the data has lost a period that it covers."""
-    store, present = updater.store, updater.periods_with_data(span)
-    if present == len(span.periods):
+    """The latest one that was stored, if the data has lost a period or the first days of it."""
+    store, calendar = updater.store, updater.config.calendar
+    present, first_day = updater.periods_with_data(span), updater.first_day(span)
+    if present == len(span.periods) and day_of(first_day) == calendar.start(span.first):
         return None
     stored, scope = store.files.names(kind), scope_of(updater.config.settings, kind)
     for run in store.runs():
@@ -33,7 +34,8 @@ def _kept(updater: Updater, kind: str, name: str, span: Span) -> str | None:
             table = store.files.table(kind, fingerprint)
             if _first(table, "period") == name:
                 covered = _first(table, "periods") or _periods_then(store, run, span)
-                return fingerprint if covered > present else None
+                began = _first(table, "first_day") or first_day
+                return fingerprint if covered > present or began < first_day else None
     return None
 
 

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lossgauge.backtest.config import Config
 from lossgauge.backtest.config.settings import Settings
-from lossgauge.backtest.periods.calendar import Span
+from lossgauge.backtest.periods.calendar import Span, date_of
 from lossgauge.backtest.periods.inventory import DataFiles, FileState, Holding, state_of
 from lossgauge.backtest.store.files import digest
 from lossgauge.backtest.store.schemas import (
@@ -57,12 +58,20 @@ class Updater:
             for period in held.periods:
                 states[period].append(state)
         self._digests = {period: digest(each) for period, each in states.items()}
+        self._first_day = min(
+            (each.first_day for each in self.portfolio.holdings.values() if each.first_day),
+            default=date.min,
+        )
         self.with_data = self._digests.keys()
         self.computed: dict[str, list[str]] = defaultdict(list)
         """For each kind, the periods that this run had to compute."""
 
     def periods_with_data(self, span: Span) -> int:
         return sum(period in self._digests for period in span.periods)
+
+    def first_day(self, span: Span) -> date:
+        """The span's own, unless all the data begins later."""
+        return max(self._first_day, date_of(self.config.calendar.start(span.first)))
 
     def stored(self, kind: str, spans: Mapping[str, Span]) -> dict[str, str]:
         """The results that need no computing."""
@@ -79,9 +88,12 @@ class Updater:
         if lacking:
             rows = self._compute(kind, list(lacking.values()), mix)
             for name, span in lacking.items():
-                periods = self.periods_with_data(span)
+                covered = {
+                    "periods": self.periods_with_data(span),
+                    "first_day": self.first_day(span),
+                }
                 for row in rows[span]:
-                    row.update(period=name, fingerprint=fingerprints[name], periods=periods)
+                    row.update(covered, period=name, fingerprint=fingerprints[name])
             files = {fingerprints[name]: rows[span] for name, span in lacking.items()}
             self.store.files.put(kind, files)
             self.computed[kind] += lacking

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
 
 from lossgauge.backtest.config import Config
-from lossgauge.backtest.periods.calendar import Calendar, Span
+from lossgauge.backtest.periods.calendar import Calendar, Span, date_of
 from lossgauge.backtest.periods.joined_keys import with_joined_key
 from lossgauge.backtest.periods.keys import Spans, days_of
 from lossgauge.errors import DataError
@@ -32,6 +33,7 @@ class Holding:
     undated: int = 0
     example: str | None = None
     """An undated value; None if it is null."""
+    first_day: date | None = None
 
 
 def state_of(file: Fragment) -> FileState:
@@ -149,4 +151,5 @@ class _PeriodFinder:
             low = days.min()
             new = set((np.flatnonzero(np.bincount(days - low)) + low).tolist()) - self._days
             self._days |= new
+            self.holding.first_day = date_of(min(self._days))
             self.holding.periods.update(map(self._calendar.period, new))

@@ -90,7 +90,7 @@ class StoreFiles:
 
 
 def digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:32]
 
 
 def _table_of(rows: Sequence[Row], schema: pa.Schema) -> pa.Table:

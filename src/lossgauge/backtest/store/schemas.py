@@ -38,12 +38,13 @@ _FIGURES = _schema(
 
 SCHEMAS = {
     FIGURES: _FIGURES,
-    REFERENCES: _FIGURES,
+    REFERENCES: _FIGURES.append(pa.field("first_day", _DATE)),
     PROVISIONAL: _FIGURES,
     MIXES: _schema(
         ("period fingerprint column model bands level", _TEXT),
         ("weight effective_rows", _NUMBER),
         ("periods", _COUNT),
+        ("first_day", _DATE),
     ),
     DRIFT: _schema(
         ("period fingerprint column model", _TEXT),
@@ -63,6 +64,8 @@ SCHEMAS = {
         ("version periods", _TEXT),
         ("undated_rows", _COUNT),
         ("undated_example", _TEXT),
+        # Since format 2:
+        ("first_day", _DATE),
     ),
     RUNS: _schema(
         ("run period fingerprint", _TEXT),

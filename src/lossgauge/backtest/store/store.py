@@ -92,6 +92,7 @@ class Store:
                 "periods": " ".join(labels[period] for period in sorted(held.periods)),
                 "undated_rows": held.undated,
                 "undated_example": held.example,
+                "first_day": held.first_day,
             }
             for (file, size, version), held in holdings.items()
         ]
@@ -108,6 +109,7 @@ class Store:
                 set(map(run.settings.calendar.named, row["periods"].split())),
                 row["undated_rows"],
                 row["undated_example"],
+                row["first_day"],
             )
             for row in self.files.table(INPUTS, run.inputs).to_pylist()
         }
