@@ -8,12 +8,12 @@ import math
 import operator
 from bisect import bisect_right
 from fractions import Fraction
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lossgauge.arrays import Floats, Integers
+from lossgauge.arrays import BigIntegers, Floats, Integers
 from lossgauge.definitions import catalogue, multinomial, ratios, row_metrics
 from lossgauge.definitions.arguments import (
     RowFunction,
@@ -147,10 +147,10 @@ def roc_auc(y: Any, pred: Any, weight: Any = None) -> float:
     """
     y, pred, weight = scorable(catalogue.describe(catalogue.ROC_AUC).domain, y, pred, weight)
     weights, events = _running_sums(*_ranking(pred), weight, weight * y)
-    others = [total - own for total, own in zip(weights, events, strict=True)]
+    others = weights - events
     if not (events[-1] and others[-1]):
         raise DataError(f"AUC is undefined: {ratios.NO_SPREAD}.")
-    return _twice_area(others, events) / (2 * events[-1] * others[-1])
+    return _twice_area(others, events) / int(2 * events[-1] * others[-1])
 
 
 def lift_curve(
@@ -181,7 +181,7 @@ def lift_curve(
         edges = np.arange(len(y) + 1)
     with np.errstate(all="ignore"):
         sums = _running_sums(order, edges, weight, weight * y, weight * pred)
-    rows, (weights, losses, _) = edges.tolist(), sums
+    rows, (weights, losses, _) = edges.astype(object), sums
 
     measure, buckets = rows if bucket_by == "rows" else weights, int(buckets)
     cuts = [Fraction(cut * measure[-1], buckets) for cut in range(1, buckets)]
@@ -238,12 +238,9 @@ def _gini(y: Floats, score: Floats, weight: Floats) -> Fraction:
     return Fraction(_twice_area(weights, losses), square) - 1 if square else Fraction(0)
 
 
-def _twice_area(across: list[int], up: list[int]) -> int:
+def _twice_area(across: BigIntegers, up: BigIntegers) -> int:
     """Under the straight lines that join the points."""
-    return sum(
-        (right - left) * (low + high)
-        for (left, right), (low, high) in zip(pairwise(across), pairwise(up), strict=True)
-    )
+    return int(np.dot(np.diff(across), up[:-1] + up[1:]))
 
 
 def _ranking(score: Floats) -> tuple[Integers, Integers]:
@@ -253,16 +250,18 @@ def _ranking(score: Floats) -> tuple[Integers, Integers]:
     return order, np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1], [True]]))
 
 
-def _running_sums(order: Integers, edges: Integers, *columns: Floats) -> list[list[int]]:
+def _running_sums(order: Integers, edges: Integers, *columns: Floats) -> BigIntegers:
     """Each column's exact sum before each edge, as integers in one common unit."""
     fractions, exponents = np.frexp(_finite(np.stack(columns))[:, order])
     mantissas = (fractions * 2**53).astype(np.int64).astype(object)
     integers = mantissas << (exponents - exponents.min()).astype(object)
-    return [np.array([0, *accumulate(each)], object)[edges].tolist() for each in integers.tolist()]
+    sums = np.zeros((len(columns), len(order) + 1), object)
+    sums[:, 1:] = integers.cumsum(axis=1)
+    return sums[:, edges]
 
 
-def _step(running: list[int], tie: int) -> int:
-    return running[tie + 1] - running[tie]
+def _step(running: BigIntegers, tie: int) -> int:
+    return int(running[tie + 1] - running[tie])
 
 
 # Sums
