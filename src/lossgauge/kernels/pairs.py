@@ -1,4 +1,4 @@
-"""Whole-number sums in the cells of pairs of codes."""
+"""Small codes made from rows' levels, and whole-number sums in the cells of pairs of them."""
 
 import numpy as np
 from numba import types
@@ -49,3 +49,10 @@ def add_digit(code: NDArray[np.uint8], by_level: NDArray[np.uint8], levels: Code
     """`code += by_level[levels]`."""
     for row in range(len(code)):
         code[row] += by_level[unsigned(levels[row])]
+
+
+@kernel(writes(types.uint64), reads(types.uint64), reads(u4))
+def keep_bits(bits: NDArray[np.uint64], by_level: NDArray[np.uint64], levels: Codes) -> None:
+    """`bits &= by_level[levels]`."""
+    for row in range(len(bits)):
+        bits[row] &= by_level[unsigned(levels[row])]

@@ -109,6 +109,9 @@ class Rows:
         for value in [each for each in self._known if each.by_cell]:
             del self._known[value]
 
+    def without_levels(self) -> Rows:
+        return Rows(self.count, self.numbers, (), self._y)
+
     def take(self, chosen: Subset) -> Rows:
         """A copy of some of the rows."""
         if chosen.rows is None:

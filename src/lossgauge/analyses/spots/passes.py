@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -16,7 +16,7 @@ from lossgauge.arrays import Codes, Floats, Integers
 from lossgauge.engine.job import Totals
 from lossgauge.kernels.exact.grouped import GroupedSums
 from lossgauge.kernels.exact.scaled import Scaled
-from lossgauge.kernels.pairs import SIDE, add_by_pair
+from lossgauge.kernels.pairs import SIDE, add_by_pair, keep_bits
 from lossgauge.kernels.subsets import Subset
 from lossgauge.scoring.requests import Cells, Sum
 from lossgauge.scoring.rows import Rows, RowValue
@@ -74,8 +74,10 @@ class Places:
 
     def bits(self, rows: Rows) -> NDArray[np.uint64]:
         """For each row, a bit for each place that holds it."""
-        looked_up = (bits.take(np.asarray(rows.levels[f])) for f, bits in self._allowed.items())
-        return reduce(np.bitwise_and, looked_up)
+        bits = np.full(rows.count, (1 << len(self.places)) - 1, np.uint64)
+        for factor, allowed in self._allowed.items():
+            keep_bits(bits, allowed, np.ascontiguousarray(rows.levels[factor], np.uint32))
+        return bits
 
     @property
     def code_count(self) -> int:
@@ -123,7 +125,7 @@ class PlaceAccumulator:
             in_any = Subset(np.flatnonzero(bits != 0))
             shifts = _BITS * np.arange(places.code_count, dtype=np.uint64)[:, None]
             codes = (bits[in_any.index] >> shifts).astype(np.uint8) & np.uint8(SIDE - 1)
-            inside = rows.take(in_any)
+            inside = rows.without_levels().take(in_any)
             self._sums[model].add([each.term(inside) for each in places.sums], list(codes))
             expected, total = places.expected
             terms = in_units([(inside[expected], total)])
