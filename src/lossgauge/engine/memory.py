@@ -5,7 +5,8 @@ import functools
 import mmap
 import os
 import platform
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,8 @@ READER_BYTES_PER_ROW = 512
 """A thread's decoded pages, batches and intermediate columns, for each row of a batch."""
 
 _READER_SHARE = 16
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_HEAP_BYTES, _USUAL_TOP_PAD = 64 * MIB, MIB // 8
 _NANNY_SETTINGS = {"MALLOC_TRIM_THRESHOLD_": "65536"}
 _CGROUP_LIMITS = "memory.max", "memory.high", "memory/memory.limit_in_bytes"
 
@@ -46,16 +48,44 @@ def reuse_freed_memory() -> None:
 
     Tasks call this in the process where they run. Importing lossgauge does not.
     """
-    settings = {name: value for name, value in os.environ.items() if name.startswith("MALLOC_")}
-    settings.pop("MALLOC_ARENA_MAX", None)  # which leaves the thresholds alone
-    if platform.libc_ver()[0] != "glibc" or "glibc.malloc" in os.environ.get("GLIBC_TUNABLES", ""):
-        return
-    if not settings:
+    settings = _malloc_settings()
+    if settings == {}:
         np.empty(31 * MIB, np.uint8)  # freeing one large block makes glibc raise its own thresholds
     elif settings == _NANNY_SETTINGS:  # Dask's default for a worker, which pins them low
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 8 * MIB)
         libc.mallopt(_M_TRIM_THRESHOLD, 32 * MIB)
+
+
+@contextmanager
+def keeping_heaps() -> Iterator[None]:
+    """Let glibc keep a thread's heap that falls empty, unless the operator has tuned it.
+
+    A heap holds 64 MiB. A batch whose arrays reach into the next one would otherwise map that,
+    fault it in and unmap it each time, which can add half to the run.
+    """
+    if _malloc_settings() != {}:
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    # Any setting stops glibc from raising its thresholds, so they go to where it would take them.
+    libc.mallopt(_M_MMAP_THRESHOLD, _HEAP_BYTES // 2)
+    libc.mallopt(_M_TRIM_THRESHOLD, _HEAP_BYTES)
+    libc.mallopt(_M_TOP_PAD, _HEAP_BYTES)
+    try:
+        yield
+    finally:
+        libc.mallopt(_M_TOP_PAD, _USUAL_TOP_PAD)
+        release_freed_memory()
+
+
+def _malloc_settings() -> dict[str, str] | None:
+    """Those in the environment. None for another allocator, or for one with tunables."""
+    if platform.libc_ver()[0] != "glibc" or "glibc.malloc" in os.environ.get("GLIBC_TUNABLES", ""):
+        return None
+    settings = {name: value for name, value in os.environ.items() if name.startswith("MALLOC_")}
+    settings.pop("MALLOC_ARENA_MAX", None)  # which leaves the thresholds alone
+    return settings
 
 
 def release_freed_memory() -> None:

@@ -3,15 +3,18 @@
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from lossgauge.engine.memory import keeping_heaps
 from lossgauge.engine.schedulers.base import Scheduler
 from lossgauge.engine.schedulers.embedded import Embedded
 from lossgauge.errors import UsageError
 from lossgauge.sources.base import Source
 
 _log = logging.getLogger(__name__)
+
+_LONG_RUN_ROWS = 1 << 24  # a shorter run is not worth a change to its caller's allocator
 
 
 @contextmanager
@@ -29,7 +32,9 @@ def scheduler_for(
     if client is None:
         embedded = Embedded(memory_limit)
         _log.debug("Running on %d threads of this process", embedded.threads)
-        yield embedded
+        is_long = source is not None and (source.estimated_rows or 0) >= _LONG_RUN_ROWS
+        with keeping_heaps() if is_long else nullcontext():
+            yield embedded
         return
     if not (client.strip() if isinstance(client, str) else hasattr(client, "gather")):
         given = "empty text" if isinstance(client, str) else type(client).__name__
