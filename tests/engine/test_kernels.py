@@ -80,6 +80,15 @@ def test_later_tiles_may_leave_the_lanes_that_the_first_one_chose(first_top):
     assert exactly(sums) == expected
 
 
+def test_terms_that_are_not_negative_leave_no_negative_digit():
+    """The hull's rough floats would cancel."""
+    random = np.random.default_rng(6)
+    for exponent in range(32):
+        values = np.ldexp(random.uniform(1, 2, 512), exponent)
+        slots = np.r_[1, 2, np.zeros(510)].astype(np.uint32)
+        assert summed(values, slots).digits.min() >= 0
+
+
 @pytest.mark.parametrize("rows", [2**20 - 1, 2**20 + 9])
 def test_a_lane_that_takes_the_largest_terms_does_not_overflow(rows):
     values = np.r_[np.ones(512), np.full(rows - 512, 128 - 2**-46)]

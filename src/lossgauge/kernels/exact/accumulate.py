@@ -194,6 +194,8 @@ def add(
                 _add_by_slot(digits, low, terms.view(np.int64), place, chosen, wide, own, width)
     if unit >= BITS * low:
         for slot in range(len(waiting)):
-            add_shifted(digits[slot], waiting[slot, 0], unit - BITS * low)
-            add_shifted(digits[slot], waiting[slot, 1], unit + LANE_BITS - BITS * low)
+            # With the carry, terms that are not negative leave no negative digit.
+            carry, fine = divmod(waiting[slot, 0], 1 << LANE_BITS)
+            add_shifted(digits[slot], fine, unit - BITS * low)
+            add_shifted(digits[slot], waiting[slot, 1] + carry, unit + LANE_BITS - BITS * low)
     return outcome
