@@ -88,7 +88,8 @@ def test_a_task_that_kills_its_workers_and_then_a_closed_client(processes, folde
     worker = processes.start_worker("--no-nanny", env=ENV)
     with processes.client() as client:
         wait_until(client.nthreads)
-        arm(client, "rank", partial(os.kill, worker.pid, signal.SIGKILL), tmp_path)
+        # In a scan: a later death could take a finished output with it, and so end as a stall.
+        arm(client, "scan", partial(os.kill, worker.pid, signal.SIGKILL), tmp_path)
         with pytest.raises(ExecutionError, match="Workers died each time"):
             bits(folder, client=client)
     with pytest.raises(ExecutionError, match="the client is closed"):
